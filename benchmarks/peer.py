@@ -1,0 +1,76 @@
+"""Default `zsar classify` beside X-CLIP B/32 on the same clips: whole processes, decoding included.
+
+No video is in the cache. Both sides' models are already downloaded and compiled; the labels are new to both.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas
+
+from kg.labels import plain_words, read_labels
+from timing import DEMO_CLIP, ZSAR, fresh_copy, machine, timed
+from zsar import read_dataset
+
+HERE = Path(__file__).parent
+XCLIP = (sys.executable, HERE / "xclip.py")
+
+
+def labelled_clips(folder, scratch):
+    """The clips, their labels and a file of all labels. A sample of UCF101 is ranked among all 101 names."""
+    dataset = read_dataset(fresh_copy(folder, scratch))
+    ucf101 = read_labels(HERE / "ucf101.txt")
+    labels = Path(dataset.path).with_suffix(".txt")
+    labels.write_text("\n".join(map(plain_words, ucf101 if set(dataset.classes) <= set(ucf101) else dataset.classes)))
+    return [e.video for e in dataset.examples], [plain_words(e.label) for e in dataset.examples], labels
+
+
+def run_zsar(videos, labels, home, *options):
+    run = timed(ZSAR, "classify", *videos, "--labels-file", labels, "--top", 1, "--format", "json", *options, home=home)
+    return run, [item["predictions"][0]["label"] for item in json.loads(run.output)]
+
+
+def run_xclip(videos, labels):
+    run = timed(*XCLIP, labels, *videos)
+    return run, run.output.splitlines()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("datasets", nargs="*", type=Path, help="folders with one sub-folder per class")
+    parser.add_argument("--samples", type=Path, help="a folder that holds ucf101_clips and jhmdb")
+    arguments = parser.parse_args()
+    samples = [arguments.samples / name for name in ("ucf101_clips", "jhmdb")] if arguments.samples else []
+    if not (datasets := arguments.datasets or [folder for folder in samples if folder.is_dir()]):
+        sys.exit("No clips to time. Give a data set: make bench DATA=folder")
+
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        home, warm_up = Path(scratch, "home"), Path(scratch, "labels.txt")
+        warm_up.write_text("sleeping\nreading")
+        run_zsar([DEMO_CLIP], warm_up, home), run_xclip([DEMO_CLIP], warm_up)
+        for folder in datasets:
+            videos, truth, labels = labelled_clips(folder, scratch)
+            for name, (run, answers) in {
+                "zsar": run_zsar(videos, labels, home),
+                "X-CLIP B/32": run_xclip(videos, labels),
+            }.items():
+                right = sum(answer == label for answer, label in zip(answers, truth, strict=True))
+                rows.append(
+                    {"data": folder.name, "model": name, "clips": len(videos), "right": right, "seconds": run.seconds}
+                )
+    table = pandas.DataFrame(rows)
+    table = pandas.concat([table, table.groupby("model", as_index=False, sort=False).sum().assign(data="all")])
+    table = table.assign(accuracy=100 * table.right / table.clips, clips_per_second=table.clips / table.seconds)
+    print(machine(), table.drop(columns="right").round(1).to_string(index=False), sep="\n")
+    ours, peer = table[table.data == "all"].itertuples()
+    print(
+        f"zsar: {peer.seconds / ours.seconds:.2f} times the clips per second, {ours.accuracy - peer.accuracy:+.1f} points"
+    )
+
+
+if __name__ == "__main__":
+    main()

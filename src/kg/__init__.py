@@ -1,0 +1,1 @@
+"""The knowledge graph: labels, objects, ConceptNet and the weighted links between them."""

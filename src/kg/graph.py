@@ -1,0 +1,172 @@
+"""The weighted graph over actions and objects, and its file."""
+
+import difflib
+import hashlib
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from kg.labels import Label
+from zsar_base.archive import Arrays, Format, Header
+from zsar_base.errors import ZsarError
+from zsar_base.files import PathLike
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+FORMAT = Format("graph", 1)
+
+NodeKind = Literal["action", "object"]
+EdgeSource = Literal["conceptnet", "similarity", "user"]
+
+
+class Edge(NamedTuple):
+    """Undirected, with `start` < `end`. `assertion` is ConceptNet's own wording, such as "bow UsedFor archery"."""
+
+    start: int
+    end: int
+    relation: str
+    weight: float
+    source: EdgeSource
+    assertion: str = ""
+
+
+@dataclass(frozen=True)
+class Link:
+    """An edge as seen from one label."""
+
+    node: str
+    kind: NodeKind
+    relation: str
+    weight: float
+    source: EdgeSource
+    assertion: str
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Nodes are numbered actions first, then objects. Two nodes may share several edges, whose weights add.
+
+    `concepts` holds the ConceptNet terms that each action matched, and `made_from` the settings of the build.
+    `word_table` holds locally trained word vectors, which labels added later will need.
+    """
+
+    actions: list[str]
+    objects: list[str]
+    vectors: np.ndarray = field(repr=False)
+    edges: list[Edge] = field(repr=False)
+    concepts: list[list[str]] = field(repr=False)
+    made_from: dict[str, Any] = field(default_factory=dict)
+    word_table: Arrays = field(default_factory=dict, repr=False)
+    _object_links: dict[str, dict[str, list[Link]]] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if len(self.vectors) != len(self) or len(self.concepts) != len(self.actions):
+            raise ValueError(f"expected {len(self)} node vectors, got {list(self.vectors.shape)}")
+        if not all(0 <= edge.start < edge.end < len(self) and 0 < edge.weight < np.inf for edge in self.edges):
+            raise ValueError("every edge needs two different nodes of the graph and a positive weight")
+
+    def __len__(self) -> int:
+        return len(self.actions) + len(self.objects)
+
+    @cached_property
+    def nodes(self) -> list[str]:
+        return [*self.actions, *self.objects]
+
+    def kind_of(self, node: int) -> NodeKind:
+        return "action" if node < len(self.actions) else "object"
+
+    def find(self, label: str) -> int | None:
+        phrase = Label(label).phrase
+        return self._by_spelling.get(phrase, self._by_spelling.get(phrase.replace(" ", "")))
+
+    def index(self, label: str) -> int:
+        if (index := self.find(label)) is None:
+            close = difflib.get_close_matches(label, self.actions, n=3, cutoff=0.4)
+            raise ZsarError(f"the graph has no action {label!r}" + (f"; it has {', '.join(close)}" if close else ""))
+        return index
+
+    def links(self, label: str) -> list[Link]:
+        """Strongest first."""
+        node = self.index(label)
+        links = []
+        for edge in self._edges_of_action[node]:
+            other = edge.end if edge.start == node else edge.start
+            links.append(Link(self.nodes[other], self.kind_of(other), *edge[2:]))
+        return sorted(links, key=lambda link: -link.weight)
+
+    def object_links(self, label: str) -> dict[str, list[Link]]:
+        """The label's links to each of its objects."""
+        if label not in self._object_links:
+            links = defaultdict(list)
+            for link in self.links(label):
+                if link.kind == "object":
+                    links[link.node].append(link)
+            self._object_links[label] = dict(links)
+        return self._object_links[label]
+
+    def unmatched(self) -> list[str]:
+        """The actions that have no ConceptNet edge."""
+        pairs = zip(self.actions, self._edges_of_action, strict=True)
+        return [action for action, edges in pairs if all(edge.source != "conceptnet" for edge in edges)]
+
+    def adjacency(self) -> "csr_array":
+        """A [N, N]: symmetric, without self-loops."""
+        from scipy.sparse import coo_array
+
+        ends = np.array([edge[:2] for edge in self.edges], int).reshape(-1, 2)
+        weights = np.array([edge.weight for edge in self.edges], np.float32)
+        upper = coo_array((weights, tuple(ends.T)), shape=(len(self), len(self)))
+        return (upper + upper.T).tocsr()
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the nodes, edges and vectors alone, so that equal graphs from different routes agree."""
+        text = json.dumps([self.actions, self.objects, self.edges])
+        return hashlib.sha256(text.encode() + self.vectors.astype("<f4").tobytes()).hexdigest()[:16]
+
+    def save(self, path: PathLike) -> None:
+        FORMAT.write(path, *self.to_archive())
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Graph":
+        try:
+            return cls.from_archive(*FORMAT.read(path))
+        except (KeyError, TypeError, ValueError) as error:
+            raise ZsarError(f"{path}: is a damaged graph ({error})") from error
+
+    def to_archive(self) -> tuple[Header, Arrays]:
+        header = {name: getattr(self, name) for name in ("actions", "objects", "edges", "concepts", "made_from")}
+        return header, {"vectors": self.vectors, **{f"words.{key}": a for key, a in self.word_table.items()}}
+
+    @classmethod
+    def from_archive(cls, header: Header, arrays: Arrays) -> "Graph":
+        words = {key.removeprefix("words."): a for key, a in arrays.items() if key.startswith("words.")}
+        edges = [Edge(*edge) for edge in header["edges"]]
+        return cls(
+            header["actions"],
+            header["objects"],
+            arrays["vectors"],
+            edges,
+            header["concepts"],
+            header["made_from"],
+            words,
+        )
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, int]:
+        phrases = {Label(action).phrase: index for index, action in enumerate(self.actions)}
+        return {phrase.replace(" ", ""): index for phrase, index in phrases.items()} | phrases
+
+    @cached_property
+    def _edges_of_action(self) -> list[list[Edge]]:
+        edges: list[list[Edge]] = [[] for _ in self.actions]
+        for edge in self.edges:
+            for node in (edge.start, edge.end):
+                if node < len(self.actions):
+                    edges[node].append(edge)
+        return edges

@@ -1,0 +1,104 @@
+"""Action names as people write them, and the one spelling that the rest of zsar uses."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from zsar_base.errors import UsageError, ZsarError
+from zsar_base.files import PathLike, read_text
+
+MAX_LABELS = 10_000
+MAX_LABEL_LENGTH = 300
+
+_NUMBERED = re.compile(r"(\d{1,9})[.):,;]?\s+(\S.*)|(\d{1,9})[,;](\D.*)")
+
+
+@dataclass(frozen=True)
+class Label:
+    """`text` is as the user wrote it. A closing part in brackets describes it: "fencing (the sport)"."""
+
+    text: str
+
+    @cached_property
+    def phrase(self) -> str:
+        """Name and description in plain words. Labels with equal phrases are the same label."""
+        return plain_words(self.text)
+
+    @cached_property
+    def name(self) -> str:
+        return plain_words(re.sub(r"(?<=\S)[\s_]*\([^()]*\)\s*$", "", self.text)) or self.phrase
+
+
+def plain_words(text: str) -> str:
+    """`PlayingGuitar`, `playing_guitar` and ` Playing  guitar ` all become `playing guitar`."""
+    text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    pieces = []
+    for before, letter, after in zip(f" {text}", text, f"{text[1:]} ", strict=False):
+        starts_word = letter.isupper() and (before.islower() or (before.isupper() and after.islower()))
+        is_gap = letter in "_-‐–()" or unicodedata.category(letter) in ("Cc", "Cf", "Cs")
+        pieces.append(" " if is_gap else f" {letter}" if starts_word else letter)
+    return " ".join("".join(pieces).lower().split())
+
+
+def letters_of(text: str) -> str:
+    """For matching class names across files, where `HandStandPushups` is `HandstandPushups`."""
+    return plain_words(text).replace(" ", "")
+
+
+def as_labels(labels: str | Iterable[str | Label]) -> list[Label]:
+    """Check a list of labels. One string is split at the commas that are not in brackets."""
+    texts = re.split(r"[,\n](?![^(\n]{0,300}\))", labels) if isinstance(labels, str) else labels
+    by_phrase: dict[str, Label] = {}
+    for given in texts:
+        text = given.text if isinstance(given, Label) else given.strip()
+        if len(text) > MAX_LABEL_LENGTH:
+            raise UsageError(f"the label {text[:30]!r}... exceeds the limit of {MAX_LABEL_LENGTH} characters")
+        if not text:
+            continue
+        if not (label := Label(text)).phrase:
+            raise UsageError(f"the label {text!r} has no words")
+        if earlier := by_phrase.get(label.phrase):
+            spelling = "" if earlier.text == text else f", the first time as {earlier.text!r}"
+            raise UsageError(f"the label {text!r} is given twice{spelling}")
+        by_phrase[label.phrase] = label
+        if len(by_phrase) > MAX_LABELS:
+            raise UsageError(f"more than the limit of {MAX_LABELS:,} labels")
+    if not by_phrase:
+        raise UsageError("no labels were given")
+    return list(by_phrase.values())
+
+
+def read_labels(path: PathLike) -> list[str]:
+    """One label a line. Numbers in front, as in UCF101's `classInd.txt`, are dropped."""
+    if Path(path).stat().st_size > 4 * MAX_LABELS * MAX_LABEL_LENGTH:
+        raise UsageError(f"{path}: is too large to hold at most {MAX_LABELS:,} labels")
+    text = read_text(path)
+    if "\0" in text:
+        raise ZsarError(f"{path}: not UTF-8 text; save it as UTF-8")
+    lines = [line for raw in text.splitlines() if (line := _unquoted(raw))]
+    try:
+        return [label.text for label in as_labels(_without_numbers(lines))]
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def _unquoted(line: str) -> str:
+    """Spreadsheets pad a column with separators, and quote a cell that holds one."""
+    line = line.strip().strip(",;").strip()
+    is_quoted = len(line) > 1 and line[0] == line[-1] == '"' and '"' not in line[1:-1].replace('""', "")
+    return line[1:-1].replace('""', '"').strip() if is_quoted else line
+
+
+def _without_numbers(lines: list[str]) -> list[str]:
+    matches = [match for line in lines if (match := _NUMBERED.fullmatch(line))]
+    if not matches or len(matches) < len(lines):
+        return lines
+    numbers = sorted(int(match[1] or match[3]) for match in matches)
+    names = [_unquoted(match[2] or match[4]) for match in matches]
+    # "100 metre sprint" and "400 metre hurdles" keep their numbers.
+    counts_up = numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    class_names = len(set(names)) == len(names) and all(n[:1].isupper() and " " not in n for n in names)
+    return names if counts_up or class_names else lines

@@ -1,0 +1,186 @@
+"""Skip-gram vectors through gensim: loaded from a file or by name, or trained on what a build read."""
+
+import gzip
+import hashlib
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from kg.conceptnet.assertions import Assertion
+from kg.labels import Label
+from kg.matching import FUNCTION_WORDS, forms_of
+from kg.vocabulary import Vocabulary
+from zsar_base import progress
+from zsar_base.archive import Arrays, Format
+from zsar_base.errors import ZsarError, first_line
+from zsar_base.files import home
+from zsar_base.maths import unit
+
+DIMENSIONS = 500
+
+_FORMAT = Format("word vectors", 1)
+_WALKS_PER_EDGE = 1
+_WALK_TERMS = 4
+_EPOCHS = 10
+_CENTRE_WORDS = 50_000
+
+
+@dataclass(eq=False)
+class WordVectors:
+    """A phrase with no vector of its own is the mean of its words'; an unknown word takes another of its
+    inflections. A name with no known word gets a random direction seeded by its letters."""
+
+    index: Mapping[str, int]
+    table: np.ndarray
+    # For each name looked up, the words of it that have no vector.
+    unknown_words: dict[str, list[str]] = field(default_factory=dict)
+
+    def of_labels(self, labels: Sequence[Label]) -> np.ndarray:
+        return self.of_objects([label.phrase for label in labels])
+
+    def of_objects(self, names: Sequence[str]) -> np.ndarray:
+        return np.stack([self._vector(name) for name in names])
+
+    def informed_by(self, assertions: Sequence[Assertion]) -> "WordVectors":
+        return self
+
+    def to_arrays(self) -> Arrays:
+        return {"text": np.frombuffer("\n".join(self.index).encode(), np.uint8), "table": self.table}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "WordVectors":
+        words = arrays["text"].tobytes().decode().split("\n")
+        return cls({word: row for row, word in enumerate(words)}, arrays["table"])
+
+    @cached_property
+    def _centre(self) -> np.ndarray:
+        return unit(self.table[:_CENTRE_WORDS].astype(np.float32)).mean(axis=0)
+
+    def _vector(self, name: str) -> np.ndarray:
+        words = _words(name)
+        rows = {name: self._row("_".join(words))}
+        if rows[name] is None:
+            rows = {word: self._inflected_row(word) for word in words or [name]}
+        if unknown := [word for word, row in rows.items() if row is None and word not in FUNCTION_WORDS]:
+            self.unknown_words[name] = unknown
+        content = [row for word, row in rows.items() if row is not None and word not in FUNCTION_WORDS]
+        if known := content or [row for row in rows.values() if row is not None]:
+            return unit(unit(unit(self.table[known].astype(np.float32)) - self._centre).mean(axis=0))
+        self.unknown_words[name] = list(rows)
+        seed = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8])
+        return unit(np.random.default_rng(seed).standard_normal(self.table.shape[1:], np.float32))
+
+    def _row(self, word: str) -> int | None:
+        # GoogleNews tells capitals apart, and the multilingual Numberbatch uses concept URIs.
+        keys = (word, word.title(), word.upper(), f"/c/en/{word}")
+        return next((self.index[key] for key in keys if key in self.index), None)
+
+    def _inflected_row(self, word: str) -> int | None:
+        if (row := self._row(word)) is not None:
+            return row
+        return next((row for form in forms_of(word) if (row := self._row(form)) is not None), None)
+
+
+@dataclass(frozen=True)
+class SkipGram:
+    """Vectors still to be trained, on the vocabulary's definitions and on walks over a build's edges."""
+
+    vocabulary: Vocabulary
+    seed: int = 0
+
+    def informed_by(self, assertions: Sequence[Assertion]) -> WordVectors:
+        sentences = self._sentences(assertions)
+        key = hashlib.sha256(repr((sentences, self.seed, DIMENSIONS, _EPOCHS)).encode()).hexdigest()[:16]
+        path = home() / "word-vectors" / f"{key}.npz"
+        try:
+            return WordVectors.from_arrays(_FORMAT.read(path)[1])
+        except (FileNotFoundError, ZsarError):
+            vectors = self._train(sentences)
+        _FORMAT.write(path, {}, vectors.to_arrays())
+        return vectors
+
+    def _sentences(self, assertions: Sequence[Assertion]) -> list[list[str]]:
+        entries = zip(self.vocabulary.names, self.vocabulary.synonyms, self.vocabulary.definitions, strict=True)
+        texts = [" ".join([name, definition, *synonyms, name]) for name, synonyms, definition in entries]
+        neighbours = defaultdict(list)
+        supports = [assertion for assertion in assertions if assertion.is_support]
+        for start, _, end, _ in supports:
+            neighbours[start].append(end)
+            neighbours[end].append(start)
+        random = Random(self.seed)
+        for start, _, end, _ in supports * _WALKS_PER_EDGE:
+            walk = random.sample([start, end], 2)
+            while len(walk) < _WALK_TERMS:
+                walk.append(random.choice(neighbours[walk[-1]]))
+            texts.append(" ".join(walk))
+        random.shuffle(texts)
+        return [[word for word in _words(text) if word not in FUNCTION_WORDS] for text in texts]
+
+    def _train(self, sentences: list[list[str]]) -> WordVectors:
+        from gensim.models import Word2Vec
+
+        with progress.step("Training word vectors"):
+            # One worker: with more, the order of updates, and so the result, varies from run to run.
+            trained = Word2Vec(
+                sentences,
+                vector_size=DIMENSIONS,
+                sg=1,
+                window=8,
+                min_count=1,
+                epochs=_EPOCHS,
+                seed=self.seed,
+                workers=1,
+            ).wv
+        return WordVectors(trained.key_to_index, trained.vectors.astype(np.float16))
+
+
+def load_word_vectors(name: str) -> WordVectors:
+    """A word2vec file (text or binary, plain or gzipped), or a gensim-data name."""
+    from gensim.models import KeyedVectors
+
+    path = Path(name).expanduser()
+    with progress.step(f"Loading {path.name}"):
+        try:
+            if path.is_file():
+                loaded = KeyedVectors.load_word2vec_format(
+                    str(path.resolve()), unicode_errors="replace", **_layout(path)
+                )
+            else:
+                loaded = _download(name)
+        except (OSError, EOFError, ValueError, MemoryError) as error:
+            raise ZsarError(
+                f"{name}: not a readable word2vec file or gensim-data name ({first_line(error)})"
+            ) from error
+    return WordVectors(loaded.key_to_index, loaded.vectors)
+
+
+def _download(name: str):  # type: ignore[no-untyped-def]
+    from gensim import downloader
+
+    if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)+", name):
+        raise FileNotFoundError("no such file")
+    with redirect_stdout(sys.stderr):  # it prints its progress
+        loaded = downloader.load(name)
+    if not hasattr(loaded, "key_to_index"):
+        raise ValueError("it is a corpus, not a set of vectors")
+    return loaded
+
+
+def _layout(path: Path) -> dict[str, bool]:
+    """word2vec files do not say whether they are text, and GloVe's have no header line."""
+    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+        header, first = file.readline(1 << 16), file.readline(1 << 16)
+    is_text = re.fullmatch(rb"\S+( [-+.\deE]+)+\s*", first) is not None
+    return {"binary": not is_text, "no_header": is_text and len(header.split()) > 2}
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+(?:'[^\W_]+)?", text.lower())

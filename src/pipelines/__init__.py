@@ -1,0 +1,1 @@
+"""The `zsar` command: options, progress and output. No model logic."""

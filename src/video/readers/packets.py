@@ -1,0 +1,104 @@
+"""A video's frame times and key frames, from its packets. Headers misstate both, so none is trusted."""
+
+import math
+from array import array
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from video.readers.base import Heartbeat, Unreadable, check_size
+from video.segments import Timeline
+
+# FFmpeg would draw text files as video, and follow playlists to other files.
+_NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "hls", "dash", "concat"}
+
+
+@dataclass(frozen=True)
+class KeyFrame:
+    number: int  # in display order
+    stamp: int  # when it is shown, which identifies its packet
+    decode_stamp: int
+
+
+@dataclass(frozen=True)
+class PacketIndex:
+    timeline: Timeline
+    stamps: np.ndarray | None  # each frame's timestamp; None in a raw stream, which has none
+    key_frames: list[KeyFrame]
+
+
+def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
+    # Named as a file, with no other protocol, so that neither name nor contents can reach the network.
+    options = {"protocol_whitelist": "file", "pattern_type": "none"}
+    container = av.open(f"file:{path.resolve()}", container_options=options, metadata_errors="ignore")
+    if container.format.name in _NOT_VIDEO:
+        raise Unreadable("is text or a playlist, not a video")
+    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    if not streams:
+        raise Unreadable("has no video stream")
+    if not (stream := max(streams, key=lambda s: bool(s.disposition & Disposition.default))).codec_context:
+        raise Unreadable("uses a video codec that FFmpeg cannot decode")
+    check_size(stream.width, stream.height)
+    return container, stream
+
+
+def stamp_of(packet: av.Packet) -> int | None:
+    return packet.dts if packet.pts is None else packet.pts
+
+
+def index_packets(path: Path, heartbeat: Heartbeat) -> PacketIndex:
+    container, stream = open_video(path)
+    with container:
+        tick = float(stream.time_base or 1)
+        frame_seconds = 1 / float(stream.guessed_rate or stream.average_rate or 25)
+        shown, keys = array("q"), []
+        unstamped, end_seconds, last_seconds, last_is_cut = 0, 0.0, 0.0, False
+        for packet in container.demux():
+            heartbeat()
+            stamp = stamp_of(packet)
+            if stamp is not None and packet.time_base:
+                end_seconds = max(end_seconds, float((stamp + (packet.duration or 0)) * packet.time_base))
+            if packet.stream_index != stream.index or not packet.size:
+                continue
+            last_is_cut = packet.is_corrupt
+            if stamp is None:
+                unstamped += 1
+                continue
+            if packet.is_keyframe:
+                keys.append((stamp, stamp if packet.dts is None else packet.dts))
+            if not packet.is_discard:
+                shown.append(stamp)
+                last_seconds = (packet.duration or 0) * tick
+        if last_is_cut or _ends_early(container, stream, end_seconds):
+            raise Unreadable("is truncated: it ends before its header says it does")
+
+    if unstamped > len(shown):
+        return PacketIndex(Timeline.even(unstamped + len(shown), frame_seconds), None, [])
+    stamps = np.sort(shown)
+    # A recording that starts between key frames cannot show what precedes the first.
+    stamps = stamps[stamps >= min(keys)[0]] if keys else stamps
+    if not len(stamps):
+        raise Unreadable("has no frames")
+    starts = (stamps - stamps[0]) * tick
+    key_frames = [KeyFrame(int(np.searchsorted(stamps, stamp)), stamp, dts) for stamp, dts in sorted(keys)]
+    return PacketIndex(Timeline(starts, starts[-1] + (last_seconds or frame_seconds)), stamps, key_frames)
+
+
+def _ends_early(container: InputContainer, stream: VideoStream, end_seconds: float) -> bool:
+    kind = container.format.name.split(",")[0]
+    if kind == "mov":
+        entries = stream.index_entries
+        return bool(len(entries)) and entries[-1].pos + entries[-1].size > (container.size or math.inf)
+    if kind == "avi":
+        declared_seconds = float(stream.frames * (stream.time_base or 0))
+    elif kind in ("matroska", "flv"):
+        declared_seconds = (container.duration or 0) / av.time_base
+    else:
+        return False
+    # Whole files overstate their length by a few frames.
+    return declared_seconds - end_seconds > max(0.5, 0.02 * declared_seconds)

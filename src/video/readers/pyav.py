@@ -1,0 +1,112 @@
+"""The default reader: FFmpeg through PyAV, decoding only from the key frames that it needs."""
+
+import itertools
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.sidedata.sidedata import Type as SideData
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+from PIL import Image
+
+from video.readers.base import Heartbeat, Unreadable, check_size
+from video.readers.packets import KeyFrame, index_packets, open_video, stamp_of
+from zsar_base.cores import usable_cores
+
+# How far AVI timestamps, which FFmpeg has to guess, stray from the order in which frames come out.
+_AVI_STRAY_FRAMES = 3
+# Below this, starting decoder threads costs more than they save.
+_THREADED_PIXELS = 640 * 480
+
+
+class PyAVReader:
+    def __init__(self, path: Path, heartbeat: Heartbeat) -> None:
+        self._path = path
+        self._heartbeat = heartbeat
+        self._index = index_packets(path, heartbeat)
+        self._key_numbers = [key.number for key in self._index.key_frames]
+        self._reformatter = VideoReformatter()
+        self.timeline = self._index.timeline
+        self._container, self._stream = self._open()
+        self._at_start = True
+
+    def frames(self, numbers: Sequence[int]) -> Iterator[Image.Image]:
+        # Each frame is reached from its own key frame, so it is the same whichever others are asked for.
+        for key, wanted in itertools.groupby(numbers, self._key_frame_before):
+            decoded = self._decode_from(key)
+            reached, frame = -1, None
+            for number in wanted:
+                while reached < number and (following := next(decoded, None)):
+                    reached, frame = following
+                # Packets at the very end may hold no picture of their own; the last one stays on screen.
+                if frame is None or reached < number - _AVI_STRAY_FRAMES:
+                    raise Unreadable(f"is damaged at {self.timeline.start_seconds[number]:.1f} s")
+                yield self._upright(frame)
+
+    def _open(self) -> tuple[InputContainer, VideoStream]:
+        container, stream = open_video(self._path)
+        stream.thread_type = "AUTO"
+        is_large = stream.width * stream.height > _THREADED_PIXELS
+        stream.codec_context.thread_count = min(usable_cores(), 8) if is_large else 1
+        return container, stream
+
+    def _key_frame_before(self, number: int) -> KeyFrame | None:
+        """None stands for the start of the file."""
+        position = bisect_right(self._key_numbers, number) - 1
+        return self._index.key_frames[position] if position > 0 else None
+
+    def _packets_from(self, key: KeyFrame | None) -> Iterator[av.Packet]:
+        at_start, self._at_start = self._at_start, False
+        if key:
+            try:
+                self._container.seek(key.decode_stamp, stream=self._stream)
+                packets = self._container.demux(self._stream)
+                for packet in packets:
+                    if packet.is_keyframe and stamp_of(packet) == key.stamp:
+                        return itertools.chain([packet], packets)
+                    if packet.dts is not None and packet.dts > key.stamp:
+                        break
+            except av.FFmpegError:
+                pass
+        # Some containers cannot seek, or overshoot. Skipping packets from the start always works.
+        if key or not at_start:
+            self._container.close()
+            self._container, self._stream = self._open()
+        packets = self._container.demux(self._stream)
+        if not (first := key or next(iter(self._index.key_frames), None)):
+            return packets
+        return itertools.dropwhile(lambda p: not (p.is_keyframe and stamp_of(p) == first.stamp), packets)
+
+    def _decode_from(self, key: KeyFrame | None) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Frames with their numbers in display order."""
+        stamps = self._index.stamps
+        number = key.number - 1 if key else -1
+        for packet in self._packets_from(key):
+            self._heartbeat()
+            for frame in self._stream.decode(packet):
+                stamp = frame.best_effort_timestamp
+                if stamps is None or stamp is None:
+                    number += 1
+                elif self._container.format.name == "avi":
+                    number = max(number + 1, int(np.searchsorted(stamps, stamp)) - _AVI_STRAY_FRAMES)
+                else:
+                    number = int(np.searchsorted(stamps, stamp, side="right")) - 1
+                yield number, frame
+
+    def _upright(self, frame: av.VideoFrame) -> Image.Image:
+        """As a player shows it: square pixels, then the display matrix's turn or mirroring."""
+        check_size(frame.width, frame.height)
+        width = round(frame.width * (self._stream.sample_aspect_ratio or 1))
+        check_size(width, frame.height)
+        pixels = self._reformatter.reformat(frame, width=width, format="rgb24", threads=1).to_ndarray()
+        if matrix := frame.side_data.get(SideData.DISPLAYMATRIX):
+            # A stored point (x, y) is shown at (a x + c y, b x + d y).
+            a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+            across, down = (a, d) if abs(a) >= abs(b) else (c, b)
+            pixels = pixels if abs(a) >= abs(b) else pixels.swapaxes(0, 1)
+            pixels = pixels[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
+        return Image.fromarray(pixels)

@@ -1,0 +1,1 @@
+"""Models that say which objects a frame shows."""

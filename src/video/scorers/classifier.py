@@ -1,0 +1,126 @@
+"""Image classifiers, whose classes are the objects: torchvision's GoogLeNet and any of timm's."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from video.framing import Framing
+from video.scorers.network import Device, Network, Precision
+from video.scorers.weights import ModelFiles, digest_of
+from zsar_base import progress
+from zsar_base.errors import ZsarError, first_line
+
+if TYPE_CHECKING:
+    import torch
+
+GOOGLENET = "googlenet"
+
+# The tail of a 21,000-class softmax is noise, and would fill the cache.
+_KEPT_CLASSES = 1000
+
+
+class ClassifierScorer:
+    """A frame's feature is its probability for each class."""
+
+    name: str
+    framing: Framing
+    # A name from `timm.data.ImageNetInfo`, or the class names of a model trained on something else.
+    classes: str | list[str]
+
+    def __init__(self, precision: Precision, device: Device) -> None:
+        self._precision, self._device = precision, device
+
+    @property
+    def digest(self) -> str:
+        raise NotImplementedError
+
+    def _build(self) -> "torch.nn.Module":
+        raise NotImplementedError
+
+    @cached_property
+    def network(self) -> Network:
+        example = np.zeros((self.framing.height, self.framing.width, 3), np.uint8)
+        return Network(f"{self.digest}-classes", self._build, example, precision=self._precision, device=self._device)
+
+    def encode(self, frames: np.ndarray) -> np.ndarray:
+        probabilities = self.network(frames)
+        if probabilities.shape[1] > _KEPT_CLASSES:
+            floor = np.partition(probabilities, -_KEPT_CLASSES)[:, [-_KEPT_CLASSES]]
+            probabilities[probabilities < floor] = 0
+        return probabilities
+
+
+class TimmScorer(ClassifierScorer):
+    def __init__(self, files: ModelFiles, precision: Precision, device: Device) -> None:
+        from timm.data import infer_imagenet_subset
+
+        super().__init__(precision, device)
+        self._files = files
+        config = files.settings()
+        self._preprocessing = config["pretrained_cfg"]
+        _, height, width = self._preprocessing["input_size"]
+        squashed = self._preprocessing.get("crop_mode") == "squash"
+        shorter_side = None if squashed else int(min(height, width) / self._preprocessing.get("crop_pct", 0.875))
+        resample = Image.Resampling[self._preprocessing.get("interpolation", "bilinear").upper()]
+        self.name, self.framing = files.name, Framing(width, height, shorter_side, resample.value)
+        if not (classes := config.get("label_names") or infer_imagenet_subset(config)):
+            raise ZsarError(f"{files.name}: its classes have no names, so they cannot serve as objects")
+        self.classes = classes
+
+    @property
+    def digest(self) -> str:
+        return self._files.digest()
+
+    def _build(self) -> "torch.nn.Module":
+        from video.scorers.modules import timm_classifier
+
+        return timm_classifier(self._files, self._preprocessing["mean"], self._preprocessing["std"])
+
+
+class GoogLeNetScorer(ClassifierScorer):
+    """With the preprocessing of torchvision's `GoogLeNet_Weights.IMAGENET1K_V1`."""
+
+    name = GOOGLENET
+    framing = Framing(224, 224, 256, Image.Resampling.BILINEAR.value)
+    classes = "imagenet-1k"
+
+    def __init__(self, weights: Path | None, precision: Precision, device: Device) -> None:
+        super().__init__(precision, device)
+        self._given_weights = weights
+
+    @property
+    def digest(self) -> str:
+        return digest_of([self._weights])
+
+    @cached_property
+    def _weights(self) -> Path:
+        """Fetched only when frames are scored: building a graph needs the class names alone."""
+        return self._given_weights or _download_googlenet()
+
+    def _build(self) -> "torch.nn.Module":
+        from video.scorers.modules import googlenet
+
+        return googlenet(self._weights, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+
+
+def _download_googlenet() -> Path:
+    import torch
+    from torchvision.models import GoogLeNet_Weights
+
+    weights = GoogLeNet_Weights.IMAGENET1K_V1
+    path = Path(torch.hub.get_dir(), "checkpoints", weights.url.rsplit("/", 1)[1])
+    try:
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with progress.step("Fetching GoogLeNet"):
+                torch.hub.download_url_to_file(weights.url, str(path), path.stem.split("-")[-1], progress=False)
+    except (OSError, RuntimeError) as error:
+        raise ZsarError(
+            f"cannot fetch GoogLeNet from {weights.url} ({first_line(error)}); give that file as "
+            "--scorer FILE.pth, or use another classifier, such as --scorer timm/resnet50.a1_in1k "
+            "(SCORER=... with make)"
+        ) from error
+    return path

@@ -1,0 +1,123 @@
+"""Running a network: compiled for ONNX Runtime on the CPU, or in half precision on CUDA."""
+
+import ctypes
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from filelock import FileLock
+
+from zsar_base import progress
+from zsar_base.cores import usable_cores
+from zsar_base.errors import UsageError, ZsarError, first_line
+from zsar_base.files import home, replacing
+
+if TYPE_CHECKING:
+    import torch
+
+Precision = Literal["int8", "float32"]
+Device = Literal["auto", "cpu", "cuda"]
+Run = Callable[[np.ndarray], np.ndarray]
+
+# Raise this when compiled networks would give other numbers, so that cached ones are not reused.
+_RECIPE = 1
+_CUDA_BATCH = 8
+
+
+class Network:
+    """A batch in, float32 rows out. A row never depends on its batch mates. Loads on first use."""
+
+    def __init__(
+        self,
+        identity: str,
+        build: Callable[[], "torch.nn.Module"],
+        example: np.ndarray,
+        *,
+        precision: Precision,
+        device: Device,
+    ) -> None:
+        self._build, self._example = build, example
+        self._precision = precision
+        self._on_cuda = uses_cuda(device)
+        self._run: Run | None = None
+        self._loading = threading.Lock()
+        arithmetic = f"cuda-{'float16' if precision == 'int8' else precision}" if self._on_cuda else precision
+        self.identity = f"{identity}-{arithmetic}-{_RECIPE}"
+
+    def __call__(self, batch: np.ndarray) -> np.ndarray:
+        with self._loading:
+            if self._run is None and self._on_cuda:
+                self._run = torch_runner(self._build(), "cuda", half=self._precision == "int8")
+            elif self._run is None:
+                self._run = self._onnx_runner()
+        return self._run(batch)
+
+    def _onnx_runner(self) -> Run:
+        import onnxruntime
+
+        path = home() / "models" / f"{self.identity}.onnx"
+        path.parent.mkdir(exist_ok=True)
+        with FileLock(f"{path}.lock"):
+            if not path.exists():
+                with progress.step("Compiling the model for this CPU (once)"), replacing(path) as draft:
+                    from video.scorers.compiler import compile_network
+
+                    compile_network(self._build, self._example, draft, int8=self._precision == "int8")
+        options = onnxruntime.SessionOptions()
+        # One item a call on one thread each: activation scales are per call, and cores never wait on each other.
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        onnxruntime.disable_telemetry_events()
+        try:
+            session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise ZsarError(f"{path}: cannot load ({first_line(error)}); delete it to rebuild it") from error
+
+        def run_one(item: np.ndarray) -> np.ndarray:
+            return session.run(None, {"input": item[None]})[0][0]
+
+        return lambda batch: np.stack(list(_inference_threads().map(run_one, batch)))
+
+
+def torch_runner(module: "torch.nn.Module", device: str, *, half: bool) -> Run:
+    import torch
+
+    module = module.eval().to(device)
+    turn = threading.Lock()
+
+    def run_full_batch(items: np.ndarray) -> np.ndarray:
+        # Kernels are chosen by shape and round differently, so every batch has the same shape.
+        padded = np.resize(items, (_CUDA_BATCH, *items.shape[1:]))
+        with turn, torch.inference_mode(), torch.autocast(device, torch.float16, enabled=half):
+            return module(torch.from_numpy(padded).to(device))[: len(items)].float().cpu().numpy()
+
+    return lambda batch: np.concatenate(
+        [run_full_batch(batch[start : start + _CUDA_BATCH]) for start in range(0, len(batch), _CUDA_BATCH)]
+    )
+
+
+def uses_cuda(device: Device) -> bool:
+    if device == "cuda" and not _cuda_is_available():
+        raise UsageError("the device is cuda, but torch finds no CUDA device")
+    return device != "cpu" and _cuda_is_available()
+
+
+@cache
+def _cuda_is_available() -> bool:
+    try:  # importing torch takes seconds, so ask the driver first
+        if ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1").cuInit(0):
+            return False
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+@cache
+def _inference_threads() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(usable_cores())

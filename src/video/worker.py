@@ -1,0 +1,96 @@
+"""The decoding process. It serves `video.decoder` over its standard input and output."""
+
+import itertools
+import os
+import pickle
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from video.framing import Framing
+from video.readers.base import Reader, Unreadable
+from video.readers.images import ImageReader, frame_files
+from video.readers.pyav import PyAVReader
+from zsar_base.errors import first_line
+
+# The next batch is decoded while the caller scores the last.
+_BATCH_FRAMES = 8
+_STILL_FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "PPM"]
+
+
+class Worker:
+    def __init__(self, replies: BinaryIO) -> None:
+        self._replies = replies
+        self._last_reply = time.monotonic()
+        self._reader: Reader
+
+    def serve(self, requests: BinaryIO) -> None:
+        while True:
+            try:
+                request, *arguments = pickle.load(requests)
+            except EOFError:
+                return
+            try:
+                for value in {"open": self._open, "read": self._read}[request](*arguments):  # type: ignore[operator]
+                    self._reply("value", value)
+                self._reply("done")
+            except av.InvalidDataError:
+                self._reply("error", "is not a video or an image, or is damaged")
+            except Exception as error:  # decoders raise many types, and each costs only this file
+                self._reply("error", first_line(error))
+
+    def _open(self, path: Path, reader: str) -> Iterator[object]:
+        if path.is_dir():
+            self._reader = ImageReader(frame_files(path))
+        elif not path.is_file():
+            raise Unreadable("is not a regular file")
+        elif not path.stat().st_size:
+            raise Unreadable("is empty")
+        elif _is_still(path):
+            self._reader = ImageReader([path])
+        elif reader == "decord":
+            from video.readers.decord import DecordReader
+
+            self._reader = DecordReader(path, self._heartbeat)
+        else:
+            self._reader = PyAVReader(path, self._heartbeat)
+        yield self._reader.timeline
+
+    def _read(self, numbers: Sequence[int], framing: Framing) -> Iterator[object]:
+        frames = map(framing.apply, self._reader.frames(numbers))
+        while batch := list(itertools.islice(frames, _BATCH_FRAMES)):
+            yield np.stack(batch)
+
+    def _heartbeat(self) -> None:
+        if time.monotonic() - self._last_reply > 1:
+            self._reply("alive")
+
+    def _reply(self, kind: str, value: object = None) -> None:
+        pickle.dump((kind, value), self._replies, pickle.HIGHEST_PROTOCOL)
+        self._replies.flush()
+        self._last_reply = time.monotonic()
+
+
+def _is_still(path: Path) -> bool:
+    """By content. Animated PNGs and Motion JPEG streams begin like stills, but are FFmpeg's."""
+    if path.suffix.lower() in (".mjpeg", ".mjpg"):
+        return False
+    try:
+        with Image.open(path, formats=_STILL_FORMATS) as image:
+            return not (image.format == "PNG" and getattr(image, "is_animated", False))
+    except UnidentifiedImageError:
+        return False
+
+
+if __name__ == "__main__":
+    Image.MAX_IMAGE_PIXELS = None  # the readers apply their own limit
+    # Keep the channel to ourselves: native libraries print to standard output.
+    channel = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    Worker(channel).serve(sys.stdin.buffer)

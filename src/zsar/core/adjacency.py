@@ -1,0 +1,74 @@
+"""Graphs as the convolution reads them: G[v, w] is how much of sender v's features receiver w gets."""
+
+import warnings
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+
+
+def symmetric_normalised(adjacency: sparse.sparray | np.ndarray, *, self_loops: bool) -> sparse.csr_array:
+    """D^-½ A D^-½, with D the row sums of A, after A ← A + I if `self_loops`. Isolated nodes get zero rows."""
+    matrix = sparse.csr_array(adjacency, dtype=np.float64)
+    if self_loops:
+        matrix = matrix + sparse.eye_array(matrix.shape[0])
+    degrees = matrix.sum(axis=1)
+    scale = sparse.diags_array(np.divide(1, np.sqrt(degrees), out=np.zeros_like(degrees), where=degrees > 0))
+    return sparse.csr_array(scale @ matrix @ scale, dtype=np.float32)
+
+
+class SparseGraph(nn.Module):
+    """A fixed graph [senders, receivers] too large to hold densely. It follows its model between devices."""
+
+    forwards: Tensor
+    backwards: Tensor
+
+    def __init__(self, matrix: sparse.sparray) -> None:
+        super().__init__()
+        self.senders, self.receivers = matrix.shape
+        self.register_buffer("forwards", _as_tensor(matrix.T), persistent=False)
+        self.register_buffer("backwards", _as_tensor(matrix), persistent=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """[senders, ...] to [receivers, ...]."""
+        gathered = _SparseProduct.apply(self.forwards, self.backwards, features.reshape(self.senders, -1))
+        return gathered.view(self.receivers, *features.shape[1:])
+
+    def extra_repr(self) -> str:
+        return f"{self.senders} -> {self.receivers}"
+
+
+class _SparseProduct(torch.autograd.Function):
+    """torch would transpose the sparse matrix anew in every backward pass."""
+
+    @staticmethod
+    def forward(
+        context: torch.autograd.function.FunctionCtx, matrix: Tensor, transposed: Tensor, dense: Tensor
+    ) -> Tensor:
+        context.transposed = transposed  # type: ignore[attr-defined]
+        return _times(matrix, dense)
+
+    @staticmethod
+    def backward(context: torch.autograd.function.FunctionCtx, gradient: Tensor) -> tuple[None, None, Tensor]:
+        return None, None, _times(context.transposed, gradient)  # type: ignore[attr-defined]
+
+
+def _times(matrix: Tensor, dense: Tensor) -> Tensor:
+    """Each row of the result is a weighted sum of rows, which `embedding_bag` does on every device and dtype."""
+    return nn.functional.embedding_bag(
+        matrix.col_indices(),
+        dense.detach().contiguous(),
+        matrix.crow_indices(),
+        mode="sum",
+        per_sample_weights=matrix.values().to(dense.dtype),
+        include_last_offset=True,
+    )
+
+
+def _as_tensor(matrix: sparse.sparray) -> Tensor:
+    rows = sparse.csr_array(matrix, dtype=np.float32)
+    rows.sort_indices()
+    starts, columns = (torch.tensor(part, dtype=torch.int64) for part in (rows.indptr, rows.indices))
+    with warnings.catch_warnings(action="ignore"):  # "CSR support is in beta"
+        return torch.sparse_csr_tensor(starts, columns, torch.tensor(rows.data), rows.shape)

@@ -1,0 +1,52 @@
+"""The graph convolution that every model calls."""
+
+import torch
+from torch import Tensor, nn
+
+from zsar.core.adjacency import SparseGraph
+
+
+def aggregate(features: Tensor, graph: Tensor | SparseGraph) -> Tensor:
+    """out[w, k] = Σ_v G_k[v, w] · x[v].
+
+    Dense: `features` [..., V, C] and K stacked graphs [..., K, V, W] give [..., W, K, C]. Leading axes
+    broadcast, so a graph may be fixed or learned [K, V, W], or differ by sample [B, 1, K, V, W].
+
+    Sparse: K = 1, and nodes come first, so that a node's features for a whole batch lie together:
+    [V, ..., C] gives [W, ..., 1, C].
+    """
+    if isinstance(graph, SparseGraph):
+        return graph(features).unsqueeze(-2)
+    stacked, _, receivers = graph.shape[-3:]
+    # All K graphs in one product, whose rows come out in the order that the weights read them.
+    rows = graph.movedim(-1, -3).flatten(-3, -2)
+    rows = rows.expand(*torch.broadcast_shapes(rows.shape[:-2], features.shape[:-2]), -1, -1)
+    return (rows @ features).unflatten(-2, (receivers, stacked))
+
+
+class GraphConvolution(nn.Module):
+    """out[w] = Σ_k W_k · Σ_v G_k[v, w] · x[v] + b, over K = `graphs` stacked graphs.
+
+    `weight` is [C_out, K, C_in]. Shapes are those of `aggregate`, with [..., K, C_in] becoming [..., C_out].
+    """
+
+    def __init__(self, in_channels: int, out_channels: int, graphs: int = 1, *, bias: bool = False) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(out_channels, graphs, in_channels))
+        self.bias = nn.Parameter(torch.zeros(out_channels)) if bias else None
+        nn.init.xavier_uniform_(self.weight.view(out_channels, -1))
+
+    def forward(self, features: Tensor, graph: Tensor | SparseGraph) -> Tensor:
+        out_channels, graphs, in_channels = self.weight.shape
+        if graphs == 1 and out_channels < in_channels and self.bias is None:
+            # The two products commute, and narrowing first leaves less to aggregate.
+            return aggregate(self.transform(features), graph).squeeze(-2)
+        return self.transform(aggregate(features, graph).flatten(-2))
+
+    def transform(self, aggregated: Tensor) -> Tensor:
+        """The weights alone: [..., K · C_in] to [..., C_out]."""
+        return nn.functional.linear(aggregated, self.weight.flatten(1), self.bias)
+
+    def extra_repr(self) -> str:
+        out_channels, graphs, in_channels = self.weight.shape
+        return f"{in_channels}, {out_channels}, graphs={graphs}"

@@ -1,0 +1,107 @@
+"""The two presets. Each is one flat value, and any part of it can be replaced."""
+
+import dataclasses
+import typing
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from zsar_base.errors import UsageError
+
+SIGLIP = "google/siglip-base-patch16-224"
+SKIP_GRAM = "skip-gram"
+
+
+def check_choice(what: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise UsageError(f"unknown {what} {value!r}; choose from {', '.join(choices)}")
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+
+    # From video to object scores.
+    reader: Literal["pyav", "decord"]
+    sampling: Literal["middle", "all"]  # each segment's middle frame, or the mean over all its frames
+    scorer: str  # a CLIP, SigLIP or timm model by name or folder; "googlenet", or a file of its weights
+    precision: Literal["int8", "float32"]  # on CUDA, int8 means half precision
+    device: Literal["auto", "cpu", "cuda"]
+
+    # From labels to the graph.
+    vectors: str  # an image-text model, "skip-gram", a word2vec file or a gensim-data name
+    objects_per_action: int
+    weighting: Literal["fitted", "raw"]  # see `kg.linking`
+
+    # TS-GCN.
+    widths: tuple[int, ...]
+    attention_rank: int | None  # None: the paper's O x O maps
+    weighted_pooling: bool  # weigh each linked object by its link, where the paper takes a plain sum
+    twin_start: bool  # both streams start alike, so that the untrained network already follows the links
+    learning_rate: float
+    weight_decay: float
+    batch_size: int
+    epochs: int
+
+    def __post_init__(self) -> None:
+        for name, kind in typing.get_type_hints(Preset).items():
+            if typing.get_origin(kind) is Literal:
+                check_choice(name, getattr(self, name), typing.get_args(kind))
+        if min(self.objects_per_action, self.batch_size, self.epochs, *self.widths) < 1:
+            raise UsageError("objects per action, widths, batch size and epochs must be at least 1")
+
+
+MODERN = Preset(
+    name="modern",
+    reader="pyav",
+    sampling="middle",
+    scorer=SIGLIP,
+    precision="int8",
+    device="auto",
+    vectors=SIGLIP,
+    objects_per_action=50,
+    weighting="fitted",
+    widths=(64, 64),
+    attention_rank=16,
+    weighted_pooling=True,
+    twin_start=True,
+    learning_rate=2e-4,
+    weight_decay=5e-4,
+    batch_size=48,
+    epochs=5,
+)
+
+PAPER = Preset(
+    name="paper",
+    reader="decord",
+    sampling="all",
+    scorer="googlenet",
+    precision="float32",
+    device="auto",
+    vectors=SKIP_GRAM,
+    objects_per_action=100,
+    weighting="raw",
+    widths=(2048, 1024, 512),
+    attention_rank=None,
+    weighted_pooling=False,
+    twin_start=False,
+    learning_rate=1e-4,
+    weight_decay=5e-4,
+    batch_size=48,
+    epochs=5,
+)
+
+PRESETS = {"modern": MODERN, "paper": PAPER}
+
+
+def preset(base: str | Preset = "modern", **parts: Any) -> Preset:
+    """A preset with some of its parts replaced: `preset("paper", scorer="timm/resnet50.a1_in1k")`."""
+    if isinstance(base, str):
+        check_choice("preset", base, tuple(PRESETS))
+        base = PRESETS[base]
+    for part in parts:
+        check_choice("preset part", part, tuple(field.name for field in dataclasses.fields(Preset)))
+    return dataclasses.replace(base, **parts)
+
+
+def preset_from_json(stored: dict[str, Any]) -> Preset:
+    return Preset(**{**stored, "widths": tuple(stored["widths"])})

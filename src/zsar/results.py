@@ -1,0 +1,48 @@
+"""Results as JSON, as rows and as pandas tables."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    import pandas
+
+Item = TypeVar("Item")
+
+
+def json_of(result: Any) -> Any:
+    """A result's own `to_json`, or else its fields."""
+    if hasattr(result, "to_json"):
+        return result.to_json()
+    return result if isinstance(result, dict) else dataclasses.asdict(result)
+
+
+def rows_of(result: Any) -> list[dict[str, Any]]:
+    """A result's own `rows`, or else one row of its fields."""
+    return result.rows() if hasattr(result, "rows") else [json_of(result)]
+
+
+def to_pandas(result: Any) -> "pandas.DataFrame":
+    """Any result of the Python API as a table."""
+    import pandas
+
+    return pandas.DataFrame(rows_of(result))
+
+
+class Results(list[Item]):
+    """A list of results."""
+
+    def to_json(self) -> list[Any]:
+        return [json_of(item) for item in self]
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [row for item in self for row in rows_of(item)]
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        return to_pandas(self)
+
+
+class Tabular:
+    """A single result that converts to pandas."""
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        return to_pandas(self)

@@ -1,0 +1,234 @@
+"""Ranking labels for videos, with the objects and links behind each answer."""
+
+import dataclasses
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from kg.conceptnet.sources import open_conceptnet
+from kg.graph import EdgeSource, Graph, Link
+from kg.labels import as_labels
+from video.decoder import VideoError
+from video.features import Clip, Source
+from video.paths import find_videos
+from video.segments import SEGMENTS
+from zsar.presets import Preset, check_choice
+from zsar.presets import preset as named_preset
+from zsar.results import Results, Tabular
+from zsar.zero_shot.graphs import Edits, Labels, as_edits
+from zsar.zero_shot.methods import METHODS, Method, Ranker
+from zsar.zero_shot.observations import Observations, failure_of, mean_frame
+from zsar.zero_shot.pipeline import Pipeline
+from zsar_base import progress
+from zsar_base.errors import UsageError, ZsarError
+from zsar_base.files import PathLike
+from zsar_base.maths import top_indices
+
+if TYPE_CHECKING:
+    from zsar.zero_shot.model import Model
+
+Effort = Literal["fastest", "fast", "balanced", "full"]
+Videos = PathLike | np.ndarray | Iterable[PathLike | np.ndarray]
+
+# The segments to score, round by round, until the best label is clearly ahead.
+_ROUNDS: dict[Effort, list[list[int]]] = {
+    "fastest": [[8]],
+    "fast": [[5, 10]],
+    "balanced": [[5, 10], [1, 14], [3, 7, 8, 12]],
+    "full": [list(range(SEGMENTS))],
+}
+_CLEAR_LEAD = 3.0  # times the runner-up's score
+# Two frames can speak for one shot, but a longer video is likely to have several.
+_ONE_SHOT_SECONDS = 20
+_EVIDENCE_OBJECTS = 5
+_EXPLAINED_LABELS = 10  # unless the caller names a number of labels
+
+log = logging.getLogger("zsar")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """An object seen in the video. `weight` is its term in the label's graph score, `score` how strongly
+    it was seen, and `links` the edges that tie it to the label."""
+
+    object: str
+    weight: float
+    source: EdgeSource
+    score: float
+    links: list[Link]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    label: str
+    score: float
+    graph_share: float
+    evidence: list[Evidence]
+
+
+@dataclass(frozen=True)
+class Classification(Tabular):
+    """Either `error` says why the video could not be read, or `predictions` ranks the labels, best first."""
+
+    video: str
+    match: float | None = None
+    predictions: list[Prediction] = field(default_factory=list)
+    segments_scored: int = 0
+    error: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        if self.error:
+            return {"video": self.video, "error": self.error}
+        return {name: value for name, value in dataclasses.asdict(self).items() if name != "error"}
+
+    def rows(self) -> list[dict[str, Any]]:
+        columns = ("video", "rank", "label", "score", "match", "graph_share", "evidence", "error")
+        rows: list[tuple[Any, ...]] = [
+            (
+                self.video,
+                rank,
+                p.label,
+                p.score,
+                self.match,
+                p.graph_share,
+                "; ".join(e.object for e in p.evidence),
+                None,
+            )
+            for rank, p in enumerate(self.predictions, 1)
+        ]
+        return [dict(zip(columns, row, strict=True)) for row in rows or [(self.video, *[None] * 6, self.error)]]
+
+
+class Classifier:
+    """One list of labels, ready for any number of videos.
+
+    `model` is a trained TS-GCN or its folder, whose preset is then the default. `conceptnet` is as for
+    `build_graph`; the default uses what is already in the store and never the network. `effort` trades
+    speed for accuracy; its default is "balanced", or "full" for a preset that averages all frames.
+    """
+
+    def __init__(
+        self,
+        labels: Labels,
+        *,
+        method: Method = "fused",
+        model: "Model | PathLike | None" = None,
+        preset: str | Preset | None = None,
+        conceptnet: PathLike = "stored",
+        edits: Edits = None,
+        effort: Effort | None = None,
+    ) -> None:
+        check_choice("method", method, METHODS)
+        check_choice("effort", effort or "full", tuple(_ROUNDS))
+        if method == "tsgcn" and model is None:
+            raise UsageError("the method tsgcn needs a trained model; `zsar train` makes one")
+        self.labels, self.method = as_labels(labels), method
+        changes, trained = as_edits(edits), None if model is None else as_model(model)
+        self.pipeline = Pipeline(trained.preset if trained and preset is None else named_preset(preset or "modern"))
+        self._effort = effort or ("full" if self.pipeline.preset.sampling == "all" else "balanced")
+        text = self.pipeline.scorer_text
+        if method == "name" and text is None:
+            raise UsageError(f"the method name needs an image-text scorer, and {self.pipeline.scorer.name} is not one")
+
+        if trained and not trained.scorer:
+            raise ZsarError("this model learnt from your own matrices, so it has no scorer for videos")
+        if trained:
+            self.pipeline.check_scorer(trained.scorer, "the model was trained")
+            self.graph = self.pipeline.extend_graph(trained.graph, self.labels, open_conceptnet(conceptnet), changes)
+        else:
+            self.graph = self.pipeline.build_graph(self.labels, open_conceptnet(conceptnet), changes, peers=False)
+        _note_unmatched(self.graph, [label.text for label in self.labels])
+        self.ranker = Ranker(self.labels, self.graph, text, trained.on(self.graph) if trained else None)
+        self._object_scores = self.pipeline.object_scores(self.graph)
+
+    def classify(
+        self, videos: Videos, *, top: int | None = None, frame_folders: bool = False
+    ) -> Results[Classification]:
+        """`videos` are files, folders, or uint8 RGB arrays [T, H, W, 3]. `top` keeps only the best labels."""
+        return Results(self.stream(videos, top=top, frame_folders=frame_folders))
+
+    def stream(
+        self, videos: Videos, *, top: int | None = None, frame_folders: bool = False
+    ) -> Iterator[Classification]:
+        """As `classify`, but yields each result when it is ready and keeps none."""
+        if top is not None and top < 1:
+            raise UsageError("top must be at least 1")
+        sources = as_sources(videos, frame_folders)
+        outcomes = self.pipeline.extractor.map(lambda clip: self._classify(clip, top), sources)
+        for outcome in progress.track(outcomes, "Classifying", len(sources)):
+            if isinstance(outcome, VideoError):
+                yield Classification(outcome.video, error=failure_of(outcome).error)
+            else:
+                yield outcome
+
+    def observe(self, features: np.ndarray) -> Observations:
+        """One video's features [T, D], as the methods take them."""
+        frames = mean_frame(features)[None] if self.pipeline.scorer_text else None
+        return Observations(self._object_scores(features)[None], frames)
+
+    def _classify(self, clip: Clip, top: int | None) -> Classification:
+        is_long = self._effort == "balanced" and clip.duration_seconds > _ONE_SHOT_SECONDS
+        spans, segments = clip.frames_of(), list[int]()
+        for more in _ROUNDS["full" if is_long else self._effort]:
+            segments = sorted(segments + more)
+            seen = self.observe(clip.features([spans[segment] for segment in segments]))
+            (scores,), (through_graph,) = self.ranker.probabilities(self.method, seen)
+            if len(scores) > 1 and scores.max() >= _CLEAR_LEAD * np.partition(scores, -2)[-2]:
+                break
+        best = sorted(range(len(scores)), key=lambda index: (-scores[index], self.labels[index].phrase))[:top]
+        explained = self._evidence(seen.scores[0], best[: top or _EXPLAINED_LABELS])
+        predictions = [
+            Prediction(
+                self.labels[i].text,
+                float(scores[i]),
+                float(through_graph[i] / max(scores[i], 1e-300)),
+                evidence,
+            )
+            for i, evidence in zip(best, explained + [[] for _ in best], strict=False)
+        ]
+        return Classification(clip.name, float(self.ranker.match(seen)[0]), predictions, len(segments))
+
+    def _evidence(self, scores: np.ndarray, labels: Sequence[int]) -> list[list[Evidence]]:
+        if self.method == "name":
+            return [[] for _ in labels]
+        seen, evidence = scores.mean(axis=0), []
+        for label, terms in zip(labels, self.ranker.contributions(self.method, scores, labels), strict=True):
+            found, links = [], self.graph.object_links(self.labels[label].text)
+            for index in top_indices(terms, min(_EVIDENCE_OBJECTS, int((terms > 0).sum()))):
+                ties = links[name := self.graph.objects[index]]
+                found.append(Evidence(name, float(terms[index]), ties[0].source, float(seen[index]), ties))
+            evidence.append(found)
+        return evidence
+
+
+def classify(
+    videos: Videos, labels: Labels, *, top: int | None = None, frame_folders: bool = False, **options: Any
+) -> Results[Classification]:
+    """Rank `labels` for each video. `options` are those of `Classifier`."""
+    return Classifier(labels, **options).classify(videos, top=top, frame_folders=frame_folders)
+
+
+def as_model(model: "Model | PathLike") -> "Model":
+    from zsar.zero_shot.model import Model
+
+    return model if isinstance(model, Model) else Model.load(model)
+
+
+def as_sources(videos: Videos, frame_folders: bool = False) -> list[Source]:
+    given = [videos] if isinstance(videos, str | Path | np.ndarray) else videos
+    return [
+        source
+        for video in given  # type: ignore[union-attr]
+        for source in ([video] if isinstance(video, np.ndarray) else find_videos([video], frame_folders=frame_folders))
+    ]
+
+
+def _note_unmatched(graph: Graph, labels: Sequence[str]) -> None:
+    if graph.made_from["conceptnet"] != "none":
+        without = set(graph.unmatched())
+        if unmatched := [label for label in labels if graph.actions[graph.index(label)] in without]:
+            log.info("Linked by text similarity alone, with no ConceptNet edge: %s", ", ".join(unmatched))

@@ -1,0 +1,96 @@
+"""Labelled videos: a folder with one sub-folder per class, or a table of `file,label`."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from kg.labels import Label, as_labels, letters_of
+from video.paths import is_clutter, walk
+from zsar_base.errors import UsageError, ZsarError
+from zsar_base.files import PathLike
+from zsar_base.tables import read_table
+
+# Clips cut from one source video: UCF101's v_Class_g07_c02, and HMDB51's title_class_f_cm_np1_ri_med_3.
+_UCF_SOURCE = re.compile(r"(v_.+_g\d+)_c\d+")
+_HMDB_SOURCE = re.compile(r"(.+)_[a-z]_[a-z]m_np\d+_[a-z]{2}_[a-z]{3}_\d+")
+
+
+@dataclass(frozen=True)
+class Example:
+    """`inner` is the video's path within the data set. Examples with one `source` were cut from one video."""
+
+    video: str
+    inner: Path
+    label: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: str
+    examples: Sequence[Example]
+
+    def where(self, chosen: np.ndarray) -> "Dataset":
+        return Dataset(self.path, list(itertools.compress(self.examples, chosen)))
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return sorted({example.label for example in self.examples}, key=lambda name: Label(name).phrase)
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        """Each example's position in `classes`."""
+        number = {name: index for index, name in enumerate(self.classes)}
+        return np.array([number[example.label] for example in self.examples])
+
+    @cached_property
+    def holds_matrices(self) -> bool:
+        return all(example.inner.suffix == ".npz" for example in self.examples)
+
+
+def read_dataset(path: PathLike, *, frame_folders: bool = False) -> Dataset:
+    """With `frame_folders`, each folder of images is one video. A data set may also be of `.npz` matrices."""
+    if not Path(path).exists():
+        raise ZsarError(f"{path}: no such data set")
+    examples = list(_in_folders(str(path), frame_folders) if Path(path).is_dir() else _in_table(Path(path)))
+    dataset = Dataset(str(path), examples)
+    if len(dataset.classes) < 2:
+        found = f"only {dataset.classes[0]!r}" if examples else "none"
+        raise ZsarError(f"{path}: a data set needs at least two classes, each a sub-folder of videos; found {found}")
+    try:
+        as_labels(dataset.classes)
+    except UsageError as error:
+        raise ZsarError(f"{path}: {error}") from None
+    return dataset
+
+
+def _in_folders(root: str, frame_folders: bool) -> Iterator[Example]:
+    videos = list(walk(root, frame_folders=frame_folders))
+    matrices = () if videos else sorted(Path(root).rglob("*.npz"))
+    for video in videos or map(str, matrices):
+        inner = Path(video).relative_to(root)
+        if len(inner.parts) > 1 and not any(map(is_clutter, inner.parts)):
+            yield Example(video, inner, inner.parts[0], _source(inner))
+
+
+def _in_table(table: Path) -> Iterator[Example]:
+    spelling: dict[str, str] = {}
+    label_of: dict[Path, str] = {}
+    for row in read_table(table, ["file", "label"], ["source"]):
+        inner = Path(row["file"].replace("\\", "/"))
+        label = spelling.setdefault(letters_of(row["label"]), row["label"])
+        if inner not in label_of:
+            label_of[inner] = label
+            yield Example(str(table.parent / inner), inner, label, row["source"] or _source(inner))
+        elif label_of[inner] != label:
+            raise ZsarError(f"{row.place}: {row['file']} is already listed as {label_of[inner]!r}")
+
+
+def _source(inner: Path) -> str:
+    match = _UCF_SOURCE.fullmatch(inner.stem) or _HMDB_SOURCE.fullmatch(inner.stem)
+    return match[1] if match else str(inner)

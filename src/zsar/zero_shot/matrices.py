@@ -1,0 +1,91 @@
+"""Segment-by-object matrices on disk: one `.npz` a video, with `scores` [T, O] and `objects` [O]."""
+
+import hashlib
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from kg.graph import Graph
+from kg.labels import plain_words
+from zsar_base.archive import Format, Header
+from zsar_base.errors import ZsarError
+
+FORMAT = Format("features", 1)
+
+log = logging.getLogger("zsar")
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """`made_from` names the scorer and the graph; it is empty in a user's own matrices."""
+
+    path: Path
+    scores: np.ndarray
+    objects: tuple[str, ...]
+    made_from: Header
+
+    def save(self) -> None:
+        FORMAT.write(self.path, self.made_from, {"scores": self.scores, "objects": np.array(self.objects, str)})
+
+    @classmethod
+    def load(cls, path: Path) -> "Matrix":
+        header, arrays = FORMAT.read(path, header_optional=True)
+        scores, objects = arrays.get("scores"), arrays.get("objects")
+        if scores is None or objects is None or objects.dtype.kind not in "US" or scores.dtype.kind not in "fiub":
+            raise ZsarError(f"{path}: needs the arrays `scores` (numbers) and `objects` (names)")
+        if scores.ndim != 2 or objects.shape != scores.shape[1:] or not scores.size:
+            raise ZsarError(f"{path}: expected scores of [segments, {objects.size}], got {list(scores.shape)}")
+        if not np.isfinite(scores := scores.astype(np.float32)).all():
+            raise ZsarError(f"{path}: has scores that are not finite")
+        names = np.char.decode(objects, errors="replace") if objects.dtype.kind == "S" else objects
+        return cls(path, scores, tuple(names.tolist()), header)
+
+    def scores_for(self, graph: Graph) -> np.ndarray:
+        """Columns in the graph's order, matched by name."""
+        if self.made_from.get("graph", graph.digest) != graph.digest:
+            raise ZsarError(
+                f"{self.path}: was extracted for the graph {self.made_from['graph']}, not this one "
+                f"({graph.digest}); give that graph, or extract again with this one"
+            )
+        if list(self.objects) == graph.objects:
+            return self.scores
+        columns, targets = _matching_columns(self.objects, graph)
+        if not columns:
+            raise ZsarError(f"{self.path}: has none of the graph's objects; leave out --graph to build one for them")
+        scores = np.zeros((len(graph.objects), len(self.scores)), np.float32)
+        np.add.at(scores, targets, self.scores.T[columns])
+        return scores.T
+
+
+@lru_cache(maxsize=8)
+def _matching_columns(objects: tuple[str, ...], graph: Graph) -> tuple[list[int], list[int]]:
+    target_of = {plain_words(name): index for index, name in enumerate(graph.objects)}
+    targets = {column: target_of.get(plain_words(name.split(",")[0])) for column, name in enumerate(objects)}
+    pairs = {column: target for column, target in targets.items() if target is not None}
+    if 0 < (found := len(set(pairs.values()))) < len(graph.objects):
+        log.warning("The matrices have %d of the graph's %d objects; the rest score 0.", found, len(graph.objects))
+    return list(pairs), list(pairs.values())
+
+
+def matrix_paths(inner_paths: Sequence[Path]) -> list[Path]:
+    """`Class/clip.avi` becomes `Class/clip.npz`, or `Class/clip.avi.npz` if another clip has that stem."""
+    stems = Counter(str(path.with_suffix("")).lower() for path in inner_paths)
+    taken: set[str] = set()
+    paths = []
+    for number, inner in enumerate(inner_paths):
+        name = inner.stem if stems[str(inner.with_suffix("")).lower()] == 1 else inner.name
+        if str(inner.with_name(name)).lower() in taken:  # equal names given from different folders
+            name += "-" + hashlib.sha256(str(number).encode()).hexdigest()[:8]
+        taken.add(str(inner.with_name(name)).lower())
+        paths.append(inner.with_name(f"{name}.npz"))
+    return paths
+
+
+def find_matrix(folder: Path, inner: Path) -> Path | None:
+    candidates = (folder / f"{inner}.npz", folder / inner.with_suffix(".npz"))
+    return next((path for path in candidates if path.is_file()), None)

@@ -1,0 +1,70 @@
+"""Where state lives, and how files are read and written."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from zsar_base.errors import ZsarError
+
+PathLike = str | os.PathLike[str]
+
+_FOLDER_MARK = ".zsar-folder"
+
+
+def home() -> Path:
+    """The folder of all stored state."""
+    folder = Path(os.environ.get("ZSAR_HOME") or platformdirs.user_cache_dir("zsar")).expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def read_text(path: PathLike) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ZsarError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def sha256_of(path: PathLike) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(path: PathLike) -> str:
+    """Changes whenever the file does, without reading it. Copying tools restore mtime, but not ctime."""
+    real = Path(path).resolve()
+    status = real.stat()
+    return f"{real}|{status.st_size}|{status.st_mtime_ns}|{status.st_ctime_ns}"
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a path to write, which becomes `path` only once whole."""
+    target = Path(path)
+    if target.is_dir():
+        raise ZsarError(f"{path}: is a folder, but a file is to be written there")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        yield draft
+        draft.replace(target)
+    except OSError as error:
+        raise ZsarError(f"{path}: cannot write: {error.strerror}") from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def claim_folder(path: PathLike, purpose: str) -> Path:
+    """Make an output folder, or reuse an empty one or one made earlier for the same purpose."""
+    folder = Path(path)
+    folder.mkdir(parents=True, exist_ok=True)
+    mark = folder / f"{_FOLDER_MARK}-{purpose}"
+    if not mark.exists() and any(folder.iterdir()):
+        raise ZsarError(f"{path}: is not empty and is not a zsar {purpose} folder; choose another")
+    mark.touch()
+    return folder

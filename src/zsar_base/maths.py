@@ -1,0 +1,26 @@
+"""Small array functions. SciPy has them too, but importing it would slow every `classify`."""
+
+import numpy as np
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale the last axis to length 1; zero vectors stay zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return powers / powers.sum(axis=-1, keepdims=True)
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+def top_indices(values: np.ndarray, count: int) -> np.ndarray:
+    """Where the `count` largest values of a vector are, largest first; ties go to the earlier one."""
+    if count <= 0:
+        return np.empty(0, int)
+    cutoff = np.partition(values, -count)[-count] if count < len(values) else -np.inf
+    candidates = np.flatnonzero(values >= cutoff)
+    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
