@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import zsar
-from pipelines.commands import graph, research, videos
+from pipelines.commands import graph, hoi, research, skeleton, videos
 from pipelines.console import reporting, say
 from zsar_base.errors import UsageError, ZsarError, first_line
 
@@ -19,6 +19,8 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_mar
 for command in (videos.classify, research.extract, research.train, research.evaluate):
     app.command()(command)
 app.add_typer(graph.app, name="kg")
+app.add_typer(skeleton.app, name="skeleton")
+app.add_typer(hoi.app, name="hoi")
 
 
 def _print_version(asked: bool) -> None:

@@ -37,6 +37,9 @@ FrameFolders = Annotated[bool, Option("--frame-folders", help="Take each folder 
 Seed = Annotated[int, Option(min=0, help="Equal seeds give equal results.")]
 Top = Annotated[int | None, Option(min=1, help="Keep only this many of the best.")]
 ModelOut = Annotated[str, Option("--out", metavar="DIR", help="Where to save the model.")]
+PictureOut = Annotated[str, Option("--out", metavar="FILE", help="A .png, .svg or .pdf file.")]
+Size = Annotated[Literal["default", "paper"], Option(help="Sized for a CPU, or the paper's network and schedule.")]
+Epochs = Annotated[int | None, Option(min=1, help="Train for this long instead.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where networks run.")]
 
 
@@ -53,6 +56,7 @@ _PRESET_OPTIONS = {
     "precision": _part(Literal["int8", "float32"], "The scorer's arithmetic; on CUDA, int8 means half."),
     "device": _part(Literal["auto", "cpu", "cuda"], "Where networks run."),
     "objects_per_action": _part(int, "How many objects each action may link to."),
+    "bfloat16": _part(bool, "Train TS-GCN in mixed precision, where the hardware has it."),
     "epochs": _part(int, "How long TS-GCN trains."),
 }
 

@@ -78,6 +78,8 @@ def _rows(results: Iterable[Any]) -> Iterator[dict[str, Any]]:
 def _text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_text(item)}" for name, item in value.items())
     if isinstance(value, list | tuple):
-        return ", ".join(_text(item.get("video", item) if isinstance(item, dict) else item) for item in value) or "-"
+        return ", ".join(_text(item.get("file", item) if isinstance(item, dict) else item) for item in value) or "-"
     return "" if value is None else printable(str(value))

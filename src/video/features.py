@@ -15,7 +15,7 @@ import numpy as np
 
 from video.arrays import ArrayVideo
 from video.decoder import OpenVideo, ReaderName, VideoError, open_video
-from video.readers.images import frame_files
+from video.paths import frame_files
 from video.scorers.loading import Scorer
 from video.segments import SEGMENTS
 from zsar_base.cache import shared_cache

@@ -1,6 +1,7 @@
 """Finding the videos and images under the paths that a user gives."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -56,3 +57,14 @@ def walk(folder: str, *, frame_folders: bool = False, ancestors: frozenset[Path]
             yield entry.path
     if has_frames:
         yield folder
+
+
+def frame_files(folder: Path) -> list[Path]:
+    """A folder's images, with frame2 before frame10."""
+    files = (file for file in folder.iterdir() if file.suffix.lower() in IMAGE_SUFFIXES and not is_clutter(file.name))
+    return sorted(files, key=lambda file: numeric_order(file.name))
+
+
+def numeric_order(name: str) -> str:
+    """A sort key under which 2 comes before 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)

@@ -11,17 +11,17 @@ from typing import BinaryIO
 
 import av
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
 from video.framing import Framing
+from video.paths import frame_files
 from video.readers.base import Reader, Unreadable
-from video.readers.images import ImageReader, frame_files
+from video.readers.images import ImageReader, open_picture
 from video.readers.pyav import PyAVReader
 from zsar_base.errors import first_line
 
 # The next batch is decoded while the caller scores the last.
 _BATCH_FRAMES = 8
-_STILL_FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "PPM"]
 
 
 class Worker:
@@ -49,11 +49,11 @@ class Worker:
         if path.is_dir():
             self._reader = ImageReader(frame_files(path))
         elif not path.is_file():
-            raise Unreadable("is not a regular file")
+            raise Unreadable("is not a regular file" if path.exists() else "no such file")
         elif not path.stat().st_size:
             raise Unreadable("is empty")
-        elif _is_still(path):
-            self._reader = ImageReader([path])
+        elif picture := open_picture(path, self._heartbeat):
+            self._reader = picture
         elif reader == "decord":
             from video.readers.decord import DecordReader
 
@@ -75,17 +75,6 @@ class Worker:
         pickle.dump((kind, value), self._replies, pickle.HIGHEST_PROTOCOL)
         self._replies.flush()
         self._last_reply = time.monotonic()
-
-
-def _is_still(path: Path) -> bool:
-    """By content. Animated PNGs and Motion JPEG streams begin like stills, but are FFmpeg's."""
-    if path.suffix.lower() in (".mjpeg", ".mjpg"):
-        return False
-    try:
-        with Image.open(path, formats=_STILL_FORMATS) as image:
-            return not (image.format == "PNG" and getattr(image, "is_animated", False))
-    except UnidentifiedImageError:
-        return False
 
 
 if __name__ == "__main__":

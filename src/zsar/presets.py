@@ -41,6 +41,7 @@ class Preset:
     weight_decay: float
     batch_size: int
     epochs: int
+    bfloat16: bool = False  # train in mixed precision, where the hardware has it
 
     def __post_init__(self) -> None:
         for name, kind in typing.get_type_hints(Preset).items():

@@ -1,6 +1,7 @@
 """Results as JSON, as rows and as pandas tables."""
 
 import dataclasses
+import logging
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -26,6 +27,19 @@ def to_pandas(result: Any) -> "pandas.DataFrame":
     import pandas
 
     return pandas.DataFrame(rows_of(result))
+
+
+@dataclasses.dataclass(frozen=True)
+class Failure:
+    """A file that was left out of a batch. `error` names it and the cause."""
+
+    file: str
+    error: str
+
+    @classmethod
+    def reported(cls, file: str, error: Exception) -> "Failure":
+        logging.getLogger("zsar").error("%s", error)
+        return cls(file, str(error))
 
 
 class Results(list[Item]):

@@ -3,7 +3,8 @@
 import hashlib
 import os
 import uuid
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -68,3 +69,15 @@ def claim_folder(path: PathLike, purpose: str) -> Path:
         raise ZsarError(f"{path}: is not empty and is not a zsar {purpose} folder; choose another")
     mark.touch()
     return folder
+
+
+def distinct_paths(paths: Sequence[Path], suffix: str) -> list[Path]:
+    """An output for each input: `a/clip.avi` becomes `a/clip.npz`, or `a/clip.avi.npz` if another has that stem."""
+    stems = Counter(str(path.with_suffix("")).lower() for path in paths)
+    uses = Counter[str]()
+    outputs = []
+    for path in paths:
+        name = path.stem if stems[str(path.with_suffix("")).lower()] == 1 else path.name
+        uses[key := str(path.with_name(name)).lower()] += 1
+        outputs.append(path.with_name(f"{name}~{uses[key]}{suffix}" if uses[key] > 1 else name + suffix))
+    return outputs

@@ -85,7 +85,7 @@ def show_links(graph: GraphArgument, label: LabelArgument, format: options.Outpu
 def draw(
     graph: GraphArgument,
     label: LabelArgument,
-    out: Annotated[str, Option(metavar="FILE", help="A .png, .svg or .pdf file.")],
+    out: options.PictureOut,
 ) -> None:
     """Draw a label's neighbourhood.
 

@@ -1,15 +1,19 @@
-"""Pictures read with Pillow: a single image, or a folder of extracted frames."""
+"""Pictures read with Pillow: a single image, an animation, or a folder of extracted frames."""
 
-import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+import pillow_heif
+from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 
-from video.paths import IMAGE_SUFFIXES, is_clutter
-from video.readers.base import Unreadable, check_size
+from video.readers.base import Heartbeat, Unreadable, check_size
 from video.segments import Timeline
+
+_FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "HEIF", "PPM"]
+
+pillow_heif.register_heif_opener()
 
 
 class ImageReader:
@@ -23,18 +27,52 @@ class ImageReader:
         return (read_image(self._files[number]) for number in numbers)
 
 
+class AnimationReader:
+    """Animated WebP, PNG and AVIF."""
+
+    def __init__(self, path: Path, heartbeat: Heartbeat) -> None:
+        self._path, self._heartbeat = path, heartbeat
+        # Browsers show a frame that has no duration for a tenth of a second.
+        seconds = [(frame.info.get("duration") or 100) / 1000 for frame in self._decoded()]
+        self.timeline = Timeline(np.cumsum([0, *seconds[:-1]]), sum(seconds))
+
+    def frames(self, numbers: Sequence[int]) -> Iterator[Image.Image]:
+        repeats = Counter(numbers)
+        for number, frame in zip(range(numbers[-1] + 1), self._decoded(), strict=False):
+            yield from (_as_shown(frame) for _ in range(repeats[number]))
+
+    def _decoded(self) -> Iterator[Image.Image]:
+        with Image.open(self._path) as animation:
+            check_size(*animation.size)
+            for frame in ImageSequence.Iterator(animation):
+                self._heartbeat()
+                frame.load()
+                yield frame
+
+
+def open_picture(path: Path, heartbeat: Heartbeat) -> ImageReader | AnimationReader | None:
+    """None if, by its content, the file is not a picture."""
+    if path.suffix.lower() in (".mjpeg", ".mjpg"):  # these begin like a JPEG
+        return None
+    try:
+        with Image.open(path, formats=_FORMATS) as image:
+            # A phone's JPEG or HEIF may hold further pictures too, but they are depth maps and the like.
+            is_animated = image.format in ("WEBP", "PNG", "AVIF") and getattr(image, "is_animated", False)
+    except UnidentifiedImageError:
+        return None
+    return AnimationReader(path, heartbeat) if is_animated else ImageReader([path])
+
+
 def read_image(path: Path) -> Image.Image:
-    with Image.open(path) as stored:
+    with Image.open(path, formats=[*_FORMATS, "GIF"]) as stored:
         check_size(*stored.size)
-        picture = ImageOps.exif_transpose(stored)
+        return _as_shown(stored)
+
+
+def _as_shown(stored: Image.Image) -> Image.Image:
+    picture = ImageOps.exif_transpose(stored)
     if picture.mode.startswith("I;16"):  # Pillow would clip these to white
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
     if picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
     return picture.convert("RGB")
-
-
-def frame_files(folder: Path) -> list[Path]:
-    """A folder's images, with frame2 before frame10."""
-    files = (file for file in folder.iterdir() if file.suffix.lower() in IMAGE_SUFFIXES and not is_clutter(file.name))
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name))

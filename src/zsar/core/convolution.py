@@ -24,8 +24,18 @@ def aggregate(features: Tensor, graph: Tensor | SparseGraph) -> Tensor:
     return (rows @ features).unflatten(-2, (receivers, stacked))
 
 
+def pointwise(features: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """x Wᵀ + b over the last axis. torch's convolutions use the widest instructions on every x86 CPU, and
+    its matrix products only on some, so a large product runs as a 1x1 convolution."""
+    if features.is_cuda or features.numel() * len(weight) < 2**24:
+        return nn.functional.linear(features, weight, bias)
+    image = features.reshape(1, -1, 1, features.shape[-1]).permute(0, 3, 1, 2)
+    result = nn.functional.conv2d(image, weight[:, :, None, None], bias)
+    return result.permute(0, 2, 3, 1).reshape(*features.shape[:-1], -1)
+
+
 class GraphConvolution(nn.Module):
-    """out[w] = Σ_k W_k · Σ_v G_k[v, w] · x[v] + b, over K = `graphs` stacked graphs.
+    """out[w] = Σ_k (W_k · Σ_v G_k[v, w] · x[v] + b_k), over K = `graphs` stacked graphs.
 
     `weight` is [C_out, K, C_in]. Shapes are those of `aggregate`, with [..., K, C_in] becoming [..., C_out].
     """
@@ -33,7 +43,7 @@ class GraphConvolution(nn.Module):
     def __init__(self, in_channels: int, out_channels: int, graphs: int = 1, *, bias: bool = False) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.empty(out_channels, graphs, in_channels))
-        self.bias = nn.Parameter(torch.zeros(out_channels)) if bias else None
+        self.bias = nn.Parameter(torch.zeros(graphs, out_channels)) if bias else None
         nn.init.xavier_uniform_(self.weight.view(out_channels, -1))
 
     def forward(self, features: Tensor, graph: Tensor | SparseGraph) -> Tensor:
@@ -45,7 +55,7 @@ class GraphConvolution(nn.Module):
 
     def transform(self, aggregated: Tensor) -> Tensor:
         """The weights alone: [..., K · C_in] to [..., C_out]."""
-        return nn.functional.linear(aggregated, self.weight.flatten(1), self.bias)
+        return pointwise(aggregated, self.weight.flatten(1), None if self.bias is None else self.bias.sum(dim=0))
 
     def extra_repr(self) -> str:
         out_channels, graphs, in_channels = self.weight.shape

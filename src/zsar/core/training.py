@@ -39,6 +39,8 @@ class Schedule:
     step_factor: float = 0.1
     # ...or, with this, rises over the first tenth of training and falls along a cosine.
     cosine: bool = False
+    # Mixed precision, on hardware that computes in it.
+    bfloat16: bool = False
 
     def __post_init__(self) -> None:
         if self.epochs < 1 or self.batch_size < 1:
@@ -52,7 +54,7 @@ class Schedule:
 
 
 @contextmanager
-def seeded(*seeds: int) -> Iterator[None]:
+def seeded(*seeds: int | str) -> Iterator[None]:
     """Seed torch for a block, and leave the caller's own random state as it was."""
     with torch.random.fork_rng(devices=range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)):
         torch.manual_seed(int.from_bytes(hashlib.sha256(repr(seeds).encode()).digest()[:7]))
@@ -84,6 +86,8 @@ def fit(
     losses = _resume(state_file, model, optimiser) if state_file and state_file.exists() else []
     # Nearly equal batches: a last batch of one or two would jolt the weights and batch statistics.
     batches = math.ceil(examples / schedule.batch_size)
+    device = next(model.parameters()).device.type
+    is_mixed = schedule.bfloat16 and _computes_in_bfloat16(device)
     saved_at = time.monotonic()
     model.train()
     with progress.step(description, schedule.epochs * batches) as advance:
@@ -95,7 +99,8 @@ def fit(
                     for group in optimiser.param_groups:
                         group["lr"] = schedule.rate_at(epoch + number / batches)
                     optimiser.zero_grad()
-                    loss = batch_loss(indices)
+                    with torch.autocast(device, torch.bfloat16, enabled=is_mixed):
+                        loss = batch_loss(indices)
                     loss.backward()
                     optimiser.step()
                     total += loss.item() * len(indices)
@@ -116,6 +121,13 @@ def run_identity(*parts: object) -> str:
     for part in parts:
         digest.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else repr(part).encode())
     return digest.hexdigest()[:16]
+
+
+def _computes_in_bfloat16(device: str) -> bool:
+    """Elsewhere it is emulated, and slower than float32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _optimiser(model: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:

@@ -18,10 +18,10 @@ from video.paths import find_videos
 from video.segments import SEGMENTS
 from zsar.presets import Preset, check_choice
 from zsar.presets import preset as named_preset
-from zsar.results import Results, Tabular
+from zsar.results import Failure, Results, Tabular
 from zsar.zero_shot.graphs import Edits, Labels, as_edits
 from zsar.zero_shot.methods import METHODS, Method, Ranker
-from zsar.zero_shot.observations import Observations, failure_of, mean_frame
+from zsar.zero_shot.observations import Observations, mean_frame
 from zsar.zero_shot.pipeline import Pipeline
 from zsar_base import progress
 from zsar_base.errors import UsageError, ZsarError
@@ -161,7 +161,7 @@ class Classifier:
         outcomes = self.pipeline.extractor.map(lambda clip: self._classify(clip, top), sources)
         for outcome in progress.track(outcomes, "Classifying", len(sources)):
             if isinstance(outcome, VideoError):
-                yield Classification(outcome.video, error=failure_of(outcome).error)
+                yield Classification(outcome.video, error=Failure.reported(outcome.video, outcome).error)
             else:
                 yield outcome
 

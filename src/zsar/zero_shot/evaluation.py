@@ -13,13 +13,13 @@ import numpy as np
 from kg.graph import Graph
 from kg.labels import Label
 from zsar.presets import Preset, check_choice
-from zsar.results import Tabular, json_of
+from zsar.results import Failure, Tabular, json_of
 from zsar.zero_shot.dataset import Dataset
 from zsar.zero_shot.graphs import Study
 from zsar.zero_shot.methods import Ranker
 from zsar.zero_shot.metrics import MethodResult, Outcome, summarise
 from zsar.zero_shot.model import train_model
-from zsar.zero_shot.observations import Failure, Observed
+from zsar.zero_shot.observations import Observed
 from zsar.zero_shot.protocols import Coverage, Protocol, Trial, coverage, default_splits, make_trial, part_in
 from zsar.zero_shot.splits import Split, read_splits
 from zsar_base import progress

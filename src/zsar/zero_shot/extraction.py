@@ -11,14 +11,13 @@ from video.decoder import VideoError
 from video.features import Clip
 from video.paths import find_videos
 from zsar.presets import Preset
-from zsar.results import Tabular
+from zsar.results import Failure, Tabular
 from zsar.zero_shot.graphs import as_graph, preset_for
-from zsar.zero_shot.matrices import Matrix, matrix_paths
-from zsar.zero_shot.observations import Failure, failure_of
+from zsar.zero_shot.matrices import Matrix
 from zsar.zero_shot.pipeline import Pipeline
 from zsar_base import progress
 from zsar_base.errors import UsageError
-from zsar_base.files import PathLike, claim_folder
+from zsar_base.files import PathLike, claim_folder, distinct_paths
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,9 @@ def extract(
 
     scored, cached, failed = 0, 0, []
     outcomes = progress.track(pipeline.extractor.map(score, inner_paths), "Scoring videos", len(inner_paths))
-    for path, outcome in zip(matrix_paths(list(inner_paths.values())), outcomes, strict=True):
+    for path, outcome in zip(distinct_paths(list(inner_paths.values()), ".npz"), outcomes, strict=True):
         if isinstance(outcome, VideoError):
-            failed.append(failure_of(outcome))
+            failed.append(Failure.reported(outcome.video, outcome))
             if folder:  # an earlier version of the video must not stand in for it
                 (folder / path).unlink(missing_ok=True)
             continue

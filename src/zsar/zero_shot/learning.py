@@ -8,11 +8,10 @@ import numpy as np
 from kg.graph import Graph
 from zsar.core import checkpoint
 from zsar.presets import Preset
-from zsar.results import Tabular
+from zsar.results import Failure, Tabular
 from zsar.zero_shot.dataset import Dataset, read_dataset
 from zsar.zero_shot.graphs import Study
 from zsar.zero_shot.model import train_model
-from zsar.zero_shot.observations import Failure
 from zsar.zero_shot.protocols import training_part
 from zsar.zero_shot.splits import read_splits
 from zsar_base.errors import UsageError, ZsarError

@@ -1,9 +1,6 @@
 """Segment-by-object matrices on disk: one `.npz` a video, with `scores` [T, O] and `objects` [O]."""
 
-import hashlib
 import logging
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -70,20 +67,6 @@ def _matching_columns(objects: tuple[str, ...], graph: Graph) -> tuple[list[int]
     if 0 < (found := len(set(pairs.values()))) < len(graph.objects):
         log.warning("The matrices have %d of the graph's %d objects; the rest score 0.", found, len(graph.objects))
     return list(pairs), list(pairs.values())
-
-
-def matrix_paths(inner_paths: Sequence[Path]) -> list[Path]:
-    """`Class/clip.avi` becomes `Class/clip.npz`, or `Class/clip.avi.npz` if another clip has that stem."""
-    stems = Counter(str(path.with_suffix("")).lower() for path in inner_paths)
-    taken: set[str] = set()
-    paths = []
-    for number, inner in enumerate(inner_paths):
-        name = inner.stem if stems[str(inner.with_suffix("")).lower()] == 1 else inner.name
-        if str(inner.with_name(name)).lower() in taken:  # equal names given from different folders
-            name += "-" + hashlib.sha256(str(number).encode()).hexdigest()[:8]
-        taken.add(str(inner.with_name(name)).lower())
-        paths.append(inner.with_name(f"{name}.npz"))
-    return paths
 
 
 def find_matrix(folder: Path, inner: Path) -> Path | None:

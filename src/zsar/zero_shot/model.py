@@ -57,7 +57,7 @@ class Scoring:
     def contributions(self, scores: np.ndarray, actions: Sequence[int]) -> np.ndarray:
         """For one video [T, O], each object's term M[i, o] w_i · Z_o in each action's q: [len(actions), O]."""
         video = torch.from_numpy(scores[None]).to(self._classifiers.device)
-        products = self._classifiers[list(actions)] @ self._network.instances(video, self._inputs)[:, 0].T
+        products = self._classifiers[list(actions)] @ next(self._network.instances(video, self._inputs))[:, 0].T
         return products.cpu().numpy() * self._inputs.pooling[list(actions)].toarray()
 
 
@@ -131,7 +131,9 @@ def train_model(
         with torch.no_grad():
             spread = logits(torch.linspace(0, len(videos) - 1, 2 * preset.batch_size).long()).std(dim=1).mean()
             network.gain *= _STARTING_LOGIT_STD / spread if spread > 0 else 1
-    schedule = Schedule("adam", preset.learning_rate, preset.weight_decay, preset.batch_size, preset.epochs)
+    schedule = Schedule(
+        "adam", preset.learning_rate, preset.weight_decay, preset.batch_size, preset.epochs, bfloat16=preset.bfloat16
+    )
     run = run_identity(graph.digest, scores, actions, preset, seed, propagate) if folder else ""
     losses = fit(
         network,

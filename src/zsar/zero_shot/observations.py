@@ -1,6 +1,5 @@
 """What the methods know of each video, gathered for a whole data set."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +10,13 @@ from kg.graph import Graph
 from video.decoder import VideoError
 from video.features import Clip
 from video.segments import SEGMENTS
+from zsar.results import Failure
 from zsar.zero_shot.dataset import Dataset
 from zsar.zero_shot.matrices import Matrix, find_matrix
 from zsar.zero_shot.pipeline import Pipeline
 from zsar_base import progress
 from zsar_base.errors import ZsarError
 from zsar_base.maths import unit
-
-log = logging.getLogger("zsar")
 
 
 @dataclass(frozen=True)
@@ -37,12 +35,6 @@ class Observations:
 
 
 @dataclass(frozen=True)
-class Failure:
-    video: str
-    error: str
-
-
-@dataclass(frozen=True)
 class Observed:
     """`dataset` holds the examples that could be read. `scorer` is empty for a user's own matrices."""
 
@@ -57,11 +49,6 @@ _Outcome = tuple[np.ndarray, np.ndarray | None] | VideoError
 
 def mean_frame(features: np.ndarray) -> np.ndarray:
     return unit(features.mean(axis=0))
-
-
-def failure_of(error: VideoError) -> Failure:
-    log.error("%s", error)
-    return Failure(error.video, str(error))
 
 
 def matrix_files(dataset: Dataset, features: Path | None) -> list[Path | None] | None:
@@ -90,7 +77,7 @@ def observe(dataset: Dataset, graph: Graph, pipeline: Pipeline, files: Sequence[
     examples, scores, frames, failed = [], [], [], []
     for example, outcome in zip(dataset.examples, progress.track(outcomes, "Reading videos", len(videos)), strict=True):
         if isinstance(outcome, VideoError):
-            failed.append(failure_of(outcome))
+            failed.append(Failure.reported(outcome.video, outcome))
             continue
         examples.append(example)
         is_still = (outcome[0] == outcome[0][0]).all()

@@ -11,7 +11,7 @@ Each GCN layer is H' = LeakyReLU(P H W).
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from scipy import sparse
@@ -23,6 +23,9 @@ from zsar.core.adjacency import SparseGraph, symmetric_normalised
 from zsar.core.convolution import GraphConvolution, aggregate
 
 SLOPE = 0.2
+
+# Larger activations leave the cache, and make the allocator ask the system for fresh pages every time.
+_CPU_PIECE_VALUES = 7_000_000
 
 
 class GraphInputs(nn.Module):
@@ -80,8 +83,8 @@ class TSGCN(nn.Module):
     def forward(self, scores: Tensor, graph: GraphInputs, classifiers: Tensor | None = None) -> Tensor:
         """Object scores [B, T, O] to q [B, C]. `classifiers` saves recomputing them for each batch."""
         classifiers = self.classifiers(graph) if classifiers is None else classifiers
-        pooled = aggregate(self.instances(scores, graph), graph.links).squeeze(-2)
-        return torch.einsum("cbd,cd->bc", pooled, classifiers)
+        pooled = [aggregate(piece, graph.links).squeeze(-2) for piece in self.instances(scores, graph)]
+        return torch.einsum("cbd,cd->bc", torch.cat(pooled, dim=1), classifiers)
 
     def classifiers(self, graph: GraphInputs) -> Tensor:
         """w [C, d], times the gain."""
@@ -90,13 +93,15 @@ class TSGCN(nn.Module):
             hidden = leaky_relu(layer(hidden, graph.whole), SLOPE)
         return self.gain * normalize(hidden[: graph.actions], dim=-1)
 
-    def instances(self, scores: Tensor, graph: GraphInputs) -> Tensor:
-        """Z [O, B, d]."""
+    def instances(self, scores: Tensor, graph: GraphInputs) -> Iterator[Tensor]:
+        """Z [O, B, d], a few videos at a time."""
         first, *rest = self.instance_stream
         # (a_o E_o) W = a_o (E_o W), so the widest product is shared by the whole batch.
         projected = first.transform(graph.vectors[graph.actions :])  # type: ignore[operator]
-        scaled = self.attention(scores).T.contiguous()[:, :, None] * projected[:, None]
-        hidden = leaky_relu(aggregate(scaled, graph.objects).squeeze(-2), SLOPE)
-        for layer in rest:
-            hidden = leaky_relu(layer(hidden, graph.objects), SLOPE)
-        return hidden
+        videos_at_once = len(scores) if scores.is_cuda else max(_CPU_PIECE_VALUES // projected.numel(), 1)
+        for amounts in self.attention(scores).split(videos_at_once):
+            scaled = amounts.T.contiguous().to(projected.dtype)[:, :, None] * projected[:, None]
+            hidden = leaky_relu(aggregate(scaled, graph.objects).squeeze(-2), SLOPE)
+            for layer in rest:
+                hidden = leaky_relu(layer(hidden, graph.objects), SLOPE)
+            yield hidden

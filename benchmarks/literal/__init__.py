@@ -1,0 +1,1 @@
+"""The models written straight from their equations, with no shared code: oracles for tests, baselines for timing."""

@@ -1,0 +1,160 @@
+"""`zsar hoi`: human-object interactions with GPNN."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from pipelines import options
+from pipelines.output import show, show_each
+from zsar_base.errors import UsageError, ZsarError
+
+if TYPE_CHECKING:
+    from zsar.hoi.annotations import Annotations
+
+app = typer.Typer(help="Find who does what to which object, with GPNN.", no_args_is_help=True)
+
+_TABLE_TRIPLES = 10
+
+Data = Annotated[Literal["cad120", "hico", "vcoco"], Argument(metavar="cad120|hico|vcoco", help="The kind of data.")]
+DataPaths = Annotated[list[str], Argument(metavar="PATH...", help="CAD-120's folder, or annotation files.")]
+Images = Annotated[str | None, Option(metavar="FOLDER", help="Where the annotated images are.")]
+Boxes = Annotated[str | None, Option(metavar="FILE", help="Your own boxes: a table of image, label, x1, y1, x2, y2.")]
+DetectorName = Annotated[str | None, Option("--detector", metavar="MODEL", help="A DETR model, by name or folder.")]
+Anticipate = Annotated[bool, Option("--anticipate", help="CAD-120: label the next segment instead of this one.")]
+Rounds = Annotated[int, Option(min=1, help="Rounds of message passing.", rich_help_panel="GPNN")]
+Message = Annotated[
+    Literal["concatenate", "sum"], Option(help="How a message's parts combine.", rich_help_panel="GPNN")
+]
+Adjacency = Annotated[
+    Literal["inferred", "constant", "none"], Option("--adjacency", help="The graph.", rich_help_panel="GPNN")
+]
+AdjacencyLoss = Annotated[bool, Option(help="Teach the graph the true links.", rich_help_panel="GPNN")]
+
+
+@app.command()
+def train(
+    data: Data,
+    paths: DataPaths,
+    out: options.ModelOut,
+    images: Images = None,
+    boxes: Boxes = None,
+    detector: DetectorName = None,
+    anticipate: Anticipate = False,
+    size: options.Size = "default",
+    epochs: options.Epochs = None,
+    rounds: Rounds = 3,
+    message: Message = "concatenate",
+    adjacency: Adjacency = "inferred",
+    adjacency_loss: AdjacencyLoss = True,
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+    format: options.OutputFormat = "table",
+) -> None:
+    """Train GPNN. An interrupted run resumes when repeated.
+
+    Example: zsar hoi train vcoco vcoco_trainval.json --images coco/images --out my-model
+    """
+    from zsar import hoi
+    from zsar.hoi.detector import DETR
+
+    recipe = hoi.Recipe(size, epochs, rounds, message, adjacency, adjacency_loss)
+    if data == "cad120":
+        result = hoi.train_cad120(
+            _one_folder(paths), out, recipe=recipe, anticipate=anticipate, seed=seed, device=device
+        )
+    elif images is None or anticipate:
+        raise UsageError("training on images needs --images, and cannot anticipate")
+    else:
+        truth = _annotations(data, paths)
+        result = hoi.train_images(
+            truth, images, out, recipe=recipe, detector=detector or DETR, boxes=boxes, seed=seed, device=device
+        )
+    show(result, format)
+    raise typer.Exit(1 if result.failed else 0)
+
+
+@app.command()
+def evaluate(
+    data: Data,
+    paths: DataPaths,
+    model: Annotated[str | None, Option(metavar="DIR", help="Images: a model from `zsar hoi train`.")] = None,
+    images: Images = None,
+    boxes: Boxes = None,
+    predictions: Annotated[
+        str | None, Option(metavar="FILE", help="Images: score this JSON instead of a model.")
+    ] = None,
+    anticipate: Anticipate = False,
+    size: options.Size = "default",
+    epochs: options.Epochs = None,
+    rounds: Rounds = 3,
+    message: Message = "concatenate",
+    adjacency: Adjacency = "inferred",
+    adjacency_loss: AdjacencyLoss = True,
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+    format: options.OutputFormat = "table",
+) -> None:
+    """Train and test each of CAD-120's subject folds, or score a model on HICO-DET or V-COCO.
+
+    Example: zsar hoi evaluate cad120 CAD120_data
+    """
+    from zsar import hoi
+
+    recipe = hoi.Recipe(size, epochs, rounds, message, adjacency, adjacency_loss)
+    if data == "cad120" and (model or predictions):
+        raise UsageError("CAD-120 is evaluated by training a model for each fold, so it takes no model or predictions")
+    if data == "cad120":
+        show(
+            hoi.evaluate_cad120(_one_folder(paths), recipe=recipe, anticipate=anticipate, seed=seed, device=device),
+            format,
+        )
+    elif recipe != hoi.Recipe() or anticipate:
+        raise UsageError("training options apply to `zsar hoi train`, or to evaluating cad120")
+    else:
+        truth = _annotations(data, paths)
+        show(
+            hoi.evaluate_images(truth, model=model, images=images, predictions=predictions, boxes=boxes, device=device),
+            format,
+        )
+
+
+@app.command()
+def predict(
+    model: Annotated[str, Argument(metavar="DIR", help="A model from `zsar hoi train`.")],
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Images or folders of them; or CAD-120's folder.")],
+    boxes: Boxes = None,
+    draw: Annotated[str | None, Option(metavar="FOLDER", help="Draw each image's graph and triples there.")] = None,
+    detector: DetectorName = None,
+    top: options.Top = None,
+    device: options.Device = "auto",
+    format: options.OutputFormat = "table",
+) -> None:
+    """Score (person, verb, object) triples in images.
+
+    Example: zsar hoi predict my-model photo.jpg --draw pictures
+    """
+    from zsar import hoi
+
+    loaded = hoi.HoiModel.load(model, device)
+    if loaded.task == "cad120":
+        return show_each(hoi.predict_cad120(loaded, _one_folder(paths)), format)
+    top = top or (_TABLE_TRIPLES if format == "table" else None)
+    results = hoi.predict_images(loaded, paths, boxes=boxes, draw=draw, top=top, detector=detector, device=device)
+    show_each(results, format)
+    raise typer.Exit(1 if any(result.error for result in results) else 0)
+
+
+def _one_folder(paths: Sequence[str]) -> str:
+    if len(paths) > 1:
+        raise UsageError("CAD-120 is one folder")
+    return paths[0]
+
+
+def _annotations(data: str, paths: Sequence[str]) -> "Annotations":
+    from zsar.hoi import read_annotations
+
+    if (annotations := read_annotations(paths)).kind != data:
+        raise ZsarError(f"{paths[0]}: holds {annotations.kind} annotations, not {data}")
+    return annotations

@@ -1,0 +1,150 @@
+"""Batches for the networks: sampling and augmenting frames, then each network's own input signals."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from zsar.skeleton import preprocessing
+from zsar.skeleton.layouts import Layout, describe_joints
+from zsar.skeleton.readers import Clip
+from zsar.skeleton.recipes import Recipe
+from zsar_base.errors import ZsarError
+
+MAX_PEOPLE = 2
+
+_YAW_DEGREES = 60
+_TILT_DEGREES = 30
+_ROLL_2D_DEGREES = 15
+_SHORTEST_CROP = 0.75
+_STRETCH = 0.2
+_JITTER = 0.005
+
+
+@dataclass(frozen=True)
+class Feed:
+    """`up_axis` is the coordinate along which the training bodies are tallest. Cameras circle about it."""
+
+    recipe: Recipe
+    layout: Layout
+    people: int
+    coordinates: int
+    up_axis: int
+
+    @classmethod
+    def fitted_to(cls, clips: Sequence[Clip], recipe: Recipe, layout: Layout) -> "Feed":
+        for clip in clips:
+            check_layout(clip, layout)
+        coordinates = _points(clips[0], layout).shape[-1]
+        heights = [np.nanstd(pose, axis=0)[:coordinates] for clip in clips if len(pose := _first_pose(clip))]
+        up_axis = int(np.bincount([height.argmax() for height in heights]).argmax())
+        # A second body in a stray clip or two is a tracking fault, and would double the work.
+        has_pairs = np.mean([_people_present(clip) > 1 for clip in clips]) > 0.01
+        is_ntu_paper = recipe.size == "paper" and layout.name == "ntu25"
+        return cls(recipe, layout, MAX_PEOPLE if has_pairs or is_ntu_paper else 1, coordinates, up_axis)
+
+    @property
+    def channels(self) -> int:
+        if self.recipe.model == "agcn":
+            return self.coordinates * (1 if self.recipe.size == "paper" else 2)
+        copies = (len(self.layout.references) if signal == "relative" else 1 for signal in self.recipe.signals)
+        return self.coordinates * sum(copies)
+
+    def prepare(self, clip: Clip) -> np.ndarray:
+        check_layout(clip, self.layout)
+        points = _points(clip, self.layout)
+        if points.shape[-1] != self.coordinates:
+            raise ZsarError(f"{clip.name}: is {points.shape[-1]}D, but the model's clips are {self.coordinates}D")
+        if self.recipe.size == "default":
+            return preprocessing.for_default(points, self.layout, self.people)
+        if points.shape[1] > (frames := self.recipe.frames(self.layout)):
+            points = points[:, np.linspace(0, points.shape[1] - 1, frames).round().astype(int)]
+        if self.recipe.model == "agcn":
+            return preprocessing.for_paper_agcn(points, self.layout, self.people)
+        return preprocessing.for_paper_pbgcn(points, self.people)
+
+    def batch(self, prepared: Sequence[np.ndarray], network: str, *, augment: bool = False) -> Tensor:
+        """[N, M, T, V, channels] for the network of this name."""
+        frames = self.recipe.frames(self.layout)
+        if self.recipe.size == "default":
+            points = _sampled(torch.from_numpy(np.stack(prepared)), frames, augment)
+            points = self._moved(points) if augment else points
+            return self._signals(points, network).nan_to_num()
+        if self.recipe.model == "agcn":
+            looped = [clip[:, np.arange(frames) % clip.shape[1]] for clip in prepared]
+            return self._signals(torch.from_numpy(np.stack(looped)), network)
+        signals = (self._signals(torch.from_numpy(clip)[None], network)[0] for clip in prepared)
+        return torch.stack([torch.nn.functional.pad(s, (0, 0, 0, 0, 0, frames - s.shape[1])) for s in signals])
+
+    def _signals(self, points: Tensor, network: str) -> Tensor:
+        if network == "bone":
+            points = points - points[:, :, :, self.layout.parents]
+        displacements = points.diff(dim=2, append=points[:, :, -1:])
+        if self.recipe.model == "agcn":
+            return points if self.recipe.size == "paper" else torch.cat([points, displacements], dim=-1)
+        relative = (points[..., None, :] - points[:, :, :, None, self.layout.references]).flatten(-2)
+        signals = {"positions": points, "displacements": displacements, "relative": relative}
+        return torch.cat([signals[name] for name in self.recipe.signals], dim=-1)
+
+    @torch.autocast("cpu", enabled=False)
+    def _moved(self, points: Tensor) -> Tensor:
+        """As if a slightly different body were filmed from elsewhere."""
+        count, size = len(points), self.coordinates
+        transform = torch.diag_embed(1 + _STRETCH * _uniform(count, size))
+        level = [axis for axis in range(size) if axis != self.up_axis]
+        planes = [((0, 1), _ROLL_2D_DEGREES)]
+        if size == 3:
+            planes = [((level[0], level[1]), _YAW_DEGREES), *(((a, self.up_axis), _TILT_DEGREES) for a in level)]
+        for (one, other), degrees in planes:
+            angle, turn = math.radians(degrees) * _uniform(count), torch.eye(size).repeat(count, 1, 1)
+            turn[:, one, one] = turn[:, other, other] = angle.cos()
+            turn[:, one, other], turn[:, other, one] = angle.sin(), -angle.sin()
+            transform = transform @ turn
+        return (points.flatten(1, 3) @ transform).view_as(points) + _JITTER * torch.randn_like(points)
+
+
+def check_layout(clip: Clip, layout: Layout) -> None:
+    joints = clip.points.shape[2]
+    # NTU and OpenPose both have 25 joints, in different orders.
+    is_other_format = clip.layout is not None and layout.is_built_in and clip.layout != layout.name
+    if joints != len(layout.joints) or is_other_format:
+        has = f"the layout {clip.layout} ({joints} joints)" if clip.layout else describe_joints(joints)
+        raise ZsarError(f"{clip.name}: has {has}, but the model's layout is {layout}")
+
+
+def _points(clip: Clip, layout: Layout) -> np.ndarray:
+    """Without the third column where that is a detector's confidence or COCO's visibility flag."""
+    points = clip.points
+    if layout.has_confidence and points.shape[-1] == 3:
+        third = points[..., 2][np.isfinite(points[..., 2])]
+        if third.any() and (((third >= 0) & (third <= 1.05)) | (third == 2)).all():
+            return np.where(points[..., 2:] > 0, points[..., :2], np.nan)
+    return points
+
+
+def _first_pose(clip: Clip) -> np.ndarray:
+    poses = clip.points.reshape(-1, *clip.points.shape[2:])
+    return poses[np.isfinite(poses).all(axis=-1).sum(axis=1).argmax()]
+
+
+def _people_present(clip: Clip) -> int:
+    presence = np.isfinite(clip.points).all(axis=-1).sum(axis=(1, 2))
+    return int((presence >= presence.max() / 4).sum())
+
+
+def _uniform(*shape: int) -> Tensor:
+    return 2 * torch.rand(shape) - 1
+
+
+def _sampled(clips: Tensor, frames: int, augment: bool) -> Tensor:
+    """One frame from each of `frames` equal stretches: of the whole clip, or of a random crop."""
+    count = len(clips)
+    times = (torch.arange(frames) + (torch.rand(count, frames) if augment else torch.full((count, 1), 0.5))) / frames
+    if augment:
+        length = 1 - (1 - _SHORTEST_CROP) * torch.rand(count, 1)
+        times = (1 - length) * torch.rand(count, 1) + length * times
+    chosen = (times * clips.shape[2]).long().clamp(max=clips.shape[2] - 1)
+    return clips[torch.arange(count)[:, None], :, chosen].transpose(1, 2).contiguous()

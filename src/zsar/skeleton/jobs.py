@@ -1,0 +1,238 @@
+"""Training, evaluating and predicting, from files."""
+
+import hashlib
+import itertools
+import logging
+import time
+import typing
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from kg.labels import plain_words
+from zsar.core import checkpoint
+from zsar.presets import check_choice
+from zsar.results import Failure, Results, Tabular
+from zsar.skeleton.feed import Feed
+from zsar.skeleton.layouts import Layout, load_layout
+from zsar.skeleton.lists import HALVES, Entry, Protocol, divide, read_list
+from zsar.skeleton.model import SkeletonModel
+from zsar.skeleton.readers import Clip, read_clip
+from zsar.skeleton.recipes import Recipe
+from zsar_base import progress
+from zsar_base.errors import UsageError, ZsarError
+from zsar_base.files import PathLike
+from zsar_base.maths import softmax
+
+Source = PathLike | np.ndarray | Clip
+Read = TypeVar("Read")
+
+_PREDICTED_AT_ONCE = 256
+
+log = logging.getLogger("zsar")
+
+
+@dataclass(frozen=True)
+class SkeletonTraining(Tabular):
+    """`losses` holds each network's loss in its last epoch."""
+
+    model: str
+    clips: int
+    classes: int
+    parameters: int
+    epochs: int
+    losses: dict[str, float]
+    seconds: float
+    failed: list[Failure]
+
+
+@dataclass(frozen=True)
+class SkeletonEvaluation(Tabular):
+    """Top-1 accuracy in percent: the mean over folds, for the model and for each of its networks alone.
+
+    `duplicates` counts test clips whose coordinates equal a listed training clip's.
+    """
+
+    accuracy: float
+    per_fold: list[float]
+    networks: dict[str, float]
+    clips: int
+    duplicates: int
+    accuracy_without_duplicates: float | None
+    failed: list[Failure]
+
+
+@dataclass(frozen=True)
+class LabelScore:
+    label: str
+    score: float
+
+
+@dataclass(frozen=True)
+class SkeletonPrediction(Tabular):
+    """Either `error` says why the file could not be used, or `predictions` ranks the labels, best first."""
+
+    file: str
+    predictions: list[LabelScore] = field(default_factory=list)
+    error: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        details = {"error": self.error} if self.error else {"predictions": [vars(p) for p in self.predictions]}
+        return {"file": self.file, **details}
+
+    def rows(self) -> list[dict[str, Any]]:
+        ranked = [vars(prediction) for prediction in self.predictions] or [{"label": None, "score": None}]
+        return [{"file": self.file, **prediction, "error": self.error} for prediction in ranked]
+
+
+def train(
+    clips: PathLike | Sequence[tuple[Source, str]],
+    out: PathLike,
+    *,
+    layout: Layout | PathLike,
+    recipe: Recipe | None = None,
+    protocol: Protocol = "listed",
+    fold: int = 1,
+    seed: int = 0,
+    device: str = "auto",
+) -> SkeletonTraining:
+    """Train on a list's training clips, or on (clip, label) pairs. An interrupted run resumes when repeated."""
+    started = time.monotonic()
+    check_choice("protocol", protocol, typing.get_args(Protocol))
+    layout, recipe = load_layout(layout), recipe or Recipe()
+    if isinstance(clips, str | Path):
+        clips = [(entry.file, entry.label) for entry in divide(read_list(clips), protocol, fold, seed)[0]]
+    read, labels, failed = _read_all(clips, read_clip)  # type: ignore[arg-type]
+    if len(set(labels)) < 2:
+        raise ZsarError("training needs readable clips of at least two labels")
+    model = SkeletonModel.untrained(Feed.fitted_to(read, recipe, layout), sorted(set(labels)), seed, device)
+    model.protocol, model.fold = protocol, fold
+    losses = model.fit(read, labels, checkpoint.prepare_folder(out))
+    model.save(out)
+    return SkeletonTraining(
+        model=str(out),
+        clips=len(read),
+        classes=len(model.labels),
+        parameters=sum(parameter.numel() for parameter in model.networks.parameters()),
+        epochs=max(map(len, losses.values())),
+        losses={name: round(by_epoch[-1], 4) for name, by_epoch in losses.items()},
+        seconds=round(time.monotonic() - started, 1),
+        failed=failed,
+    )
+
+
+def evaluate(
+    model: SkeletonModel | PathLike, clips: PathLike, *, all_folds: bool = False, device: str = "auto"
+) -> SkeletonEvaluation:
+    """Test on the clips that the model's protocol leaves out, or on all those of a list that has no splits.
+
+    With `all_folds`, the same recipe is also trained and tested on the other folds of the `halves` protocol.
+    """
+    model, entries = as_model(model, device), read_list(clips)
+    if all_folds and model.protocol != "halves":
+        raise UsageError("only a model trained with the halves protocol has other folds")
+    folds = []
+    for fold in range(1, HALVES + 1) if all_folds else [model.fold]:
+        trained, tested = divide(entries, model.protocol, fold, model.seed)  # type: ignore[arg-type]
+        if not tested and any(entry.part for entry in entries):
+            raise ZsarError(f"{clips}: has no test or val clips")
+        candidate = model
+        if fold != model.fold:
+            candidate = SkeletonModel.untrained(model.feed, model.labels, model.seed, device)
+            candidate.fit(*_read_all([(entry.file, entry.label) for entry in trained], read_clip)[:2])
+        folds.append(_test(candidate, trained, tested) if tested else _test(candidate, [], entries))
+    right = [hits for hits, _, _ in folds]
+    is_fresh = np.concatenate([fresh for _, fresh, _ in folds])
+    per_fold = [100 * float(hits["all"].mean()) for hits in right]
+    return SkeletonEvaluation(
+        accuracy=float(np.mean(per_fold)),
+        per_fold=per_fold,
+        networks={name: 100 * float(np.mean([hits[name].mean() for hits in right])) for name in model.networks},
+        clips=len(is_fresh) // len(folds),
+        duplicates=int((~is_fresh).sum()) // len(folds),
+        accuracy_without_duplicates=(
+            100 * float(np.concatenate([hits["all"] for hits in right])[is_fresh].mean()) if is_fresh.any() else None
+        ),
+        failed=list(dict.fromkeys(failure for _, _, failed in folds for failure in failed)),
+    )
+
+
+def predict(
+    model: SkeletonModel | PathLike, clips: Source | Iterable[Source], *, top: int | None = None, device: str = "auto"
+) -> Results[SkeletonPrediction]:
+    """Rank the model's labels for each file or array [frames, joints, coordinates]."""
+    model = as_model(model, device)
+    sources = iter([clips] if isinstance(clips, str | Path | np.ndarray | Clip) else clips)  # type: ignore[arg-type]
+    results = Results[SkeletonPrediction]()
+    while batch := list(itertools.islice(sources, _PREDICTED_AT_ONCE)):
+        outcomes = [_attempt(source, lambda source: model.feed.prepare(read_clip(source))) for source in batch]
+        prepared = [outcome for outcome in outcomes if not isinstance(outcome, Failure)]
+        scores = iter(softmax(np.sum(list(model.logits(prepared).values()), axis=0, dtype=float)) if prepared else ())
+        for source, outcome in zip(batch, outcomes, strict=True):
+            if isinstance(outcome, Failure):
+                results.append(SkeletonPrediction(_name(source), error=outcome.error))
+            else:
+                ranked = sorted(map(LabelScore, model.labels, next(scores).tolist()), key=lambda item: -item.score)
+                results.append(SkeletonPrediction(_name(source), ranked[:top]))
+    return results
+
+
+def as_model(model: SkeletonModel | PathLike, device: str = "auto") -> SkeletonModel:
+    return model if isinstance(model, SkeletonModel) else SkeletonModel.load(model, device)
+
+
+def _test(
+    model: SkeletonModel, trained: list[Entry], tested: list[Entry]
+) -> tuple[dict[str, np.ndarray], np.ndarray, list[Failure]]:
+    """Which clips each network, and "all" together, got right; which are not duplicates; which failed."""
+
+    def digest(clip: Clip) -> bytes:
+        return hashlib.sha256(clip.points.tobytes()).digest()
+
+    def prepare(source: Source) -> tuple[np.ndarray, bytes]:
+        return model.feed.prepare(clip := read_clip(source)), digest(clip)
+
+    known = set(
+        _read_all([(e.file, e.label) for e in trained if e.file.exists()], lambda file: digest(read_clip(file)))[0]
+    )
+    read, labels, failed = _read_all([(entry.file, entry.label) for entry in tested], prepare)
+    if not read:
+        raise ZsarError("none of the test clips could be used")
+    number = {plain_words(label): index for index, label in enumerate(model.labels)}
+    if unknown := sorted({label for label in labels if plain_words(label) not in number}):
+        log.warning("The model never saw these labels, so their clips count as wrong: %s", ", ".join(unknown))
+    truth = np.array([number.get(plain_words(label), -1) for label in labels])
+    logits = model.logits([prepared for prepared, _ in read])
+    logits["all"] = np.sum(list(logits.values()), axis=0)
+    return (
+        {name: each.argmax(axis=1) == truth for name, each in logits.items()},
+        np.array([d not in known for _, d in read]),
+        failed,
+    )
+
+
+def _read_all(
+    examples: Sequence[tuple[Source, str]], read: Callable[[Source], Read]
+) -> tuple[list[Read], list[str], list[Failure]]:
+    results, labels, failed = [], [], []
+    for source, label in progress.track(examples, "Reading clips", len(examples)):
+        if isinstance(outcome := _attempt(source, read), Failure):
+            failed.append(outcome)
+        else:
+            results.append(outcome)
+            labels.append(label)
+    return results, labels, failed
+
+
+def _attempt(source: Source, read: Callable[[Source], Read]) -> Read | Failure:
+    try:
+        return read(source)
+    except ZsarError as error:
+        return Failure.reported(_name(source), error)
+
+
+def _name(source: Source) -> str:
+    return source.name if isinstance(source, Clip) else "<array>" if isinstance(source, np.ndarray) else str(source)

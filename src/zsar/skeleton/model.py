@@ -1,0 +1,132 @@
+"""A trained skeleton model: its networks, how they are fed, and the labels."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from zsar.core import checkpoint
+from zsar.core.training import fit, run_identity, seeded, torch_device
+from zsar.skeleton import graphs
+from zsar.skeleton.agcn import agcn
+from zsar.skeleton.feed import Feed
+from zsar.skeleton.layouts import Layout
+from zsar.skeleton.network import SkeletonNetwork
+from zsar.skeleton.pbgcn import pbgcn
+from zsar.skeleton.readers import Clip
+from zsar.skeleton.recipes import Recipe
+from zsar_base.files import PathLike
+
+FAMILY = "skeleton"
+
+_INFERENCE_FRAMES = 1200  # a batch of this many frames in all stays in the CPU's cache
+
+
+@dataclass(eq=False)
+class SkeletonModel:
+    """`protocol` and `fold` say which clips were left out of training, and `seed` how it was drawn."""
+
+    feed: Feed
+    labels: list[str]
+    networks: nn.ModuleDict = field(repr=False)
+    seed: int = 0
+    protocol: str = "listed"
+    fold: int = 1
+
+    @classmethod
+    def untrained(cls, feed: Feed, labels: Sequence[str], seed: int = 0, device: str = "auto") -> "SkeletonModel":
+        networks = nn.ModuleDict()
+        for name in feed.recipe.networks:
+            with seeded(seed, name):
+                networks[name] = _network(feed, len(labels))
+        return cls(feed, list(labels), networks.to(torch_device(device)).eval(), seed)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.networks.parameters()).device
+
+    def fit(self, clips: Sequence[Clip], labels: Sequence[str], folder: Path | None = None) -> dict[str, list[float]]:
+        """Train each network in turn, resuming from any state in `folder`. Returns their losses by epoch."""
+        prepared = [self.feed.prepare(clip) for clip in clips]
+        targets = torch.tensor([self.labels.index(label) for label in labels], device=self.device)
+        schedule = self.feed.recipe.schedule(self.feed.layout, len(clips))
+        smoothing = 0.1 if self.feed.recipe.size == "default" else 0.0
+        run = run_identity(self.feed, labels, self.seed, schedule, *prepared)
+
+        def train(name: str) -> list[float]:
+            def loss(indices: torch.Tensor) -> torch.Tensor:
+                batch = self.feed.batch([prepared[index] for index in indices.tolist()], name, augment=True)
+                logits = self.networks[name](batch.to(self.device))
+                return nn.functional.cross_entropy(logits, targets[indices], label_smoothing=smoothing)
+
+            state_file = checkpoint.progress_file(folder, f"{run}-{name}") if folder else None
+            description = f"Training {self.feed.recipe.model}, {name}"
+            return fit(
+                self.networks[name],
+                loss,
+                len(clips),
+                schedule,
+                seed=self.seed,
+                state_file=state_file,
+                description=description,
+            )
+
+        return {name: train(name) for name in self.networks}
+
+    @torch.inference_mode()
+    def logits(self, prepared: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+        """Each network's logits [clips, labels], for clips from `feed.prepare`. The model's are their sum."""
+        size = max(_INFERENCE_FRAMES // (self.feed.recipe.frames(self.feed.layout) * self.feed.people), 1)
+        batches = [prepared[start : start + size] for start in range(0, len(prepared), size)]
+        return {
+            name: torch.cat([network(self.feed.batch(batch, name).to(self.device)) for batch in batches]).cpu().numpy()
+            for name, network in self.networks.items()
+        }
+
+    def save(self, folder: PathLike) -> None:
+        header = {name: getattr(self, name) for name in ("labels", "seed", "protocol", "fold")}
+        header["feed"] = dataclasses.asdict(self.feed)
+        checkpoint.save(folder, FAMILY, header, checkpoint.to_arrays("weights", self.networks.state_dict()))
+
+    @classmethod
+    def load(cls, folder: PathLike, device: str = "auto") -> "SkeletonModel":
+        with checkpoint.opened(folder, FAMILY) as (header, arrays):
+            stored = header["feed"]
+            layout = Layout(**{**stored["layout"], "bones": list(map(tuple, stored["layout"]["bones"]))})
+            feed = Feed(**{**stored, "recipe": Recipe(**stored["recipe"]), "layout": layout})
+            model = cls.untrained(feed, header["labels"], header["seed"], device)
+            model.networks.load_state_dict(checkpoint.to_state("weights", arrays))
+            return dataclasses.replace(model, protocol=header["protocol"], fold=header["fold"])
+
+
+def _network(feed: Feed, classes: int) -> SkeletonNetwork:
+    recipe, layout = feed.recipe, feed.layout
+    shape, is_paper = (feed.people, len(layout.joints), feed.channels), recipe.size == "paper"
+    head_dropout = 0.0 if is_paper else 0.2
+    if recipe.model == "agcn":
+        fixed = graphs.direction_graphs(layout)
+        return agcn(
+            shape,
+            classes,
+            fixed,
+            widths=recipe.widths,
+            kernel=recipe.kernel,
+            graphs=recipe.graphs,
+            head_dropout=head_dropout,
+        )
+    parts = list(layout.divided(recipe.parts).values())
+    return pbgcn(
+        shape,
+        classes,
+        graphs.part_graphs(layout, parts),
+        widths=recipe.widths,
+        kernel=recipe.kernel,
+        crossing=graphs.crossing_graphs(layout, parts) if recipe.across_edges else None,
+        shared_weights=recipe.shared_weights,
+        dropout=0.5 if is_paper else 0.0,
+        head_dropout=head_dropout,
+    )

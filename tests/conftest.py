@@ -1,0 +1,99 @@
+import json
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import media
+from pipelines.main import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session_home(tmp_path_factory):
+    """One home for the session, so that models compile once. Its ConceptNet store stays empty."""
+    os.environ["ZSAR_HOME"] = str(home := tmp_path_factory.mktemp("home"))
+    return home
+
+
+@pytest.fixture
+def own_home(session_home, tmp_path_factory, monkeypatch):
+    """An empty store and cache, beside the session's compiled models."""
+    (session_home / "models").mkdir(exist_ok=True)
+    home = tmp_path_factory.mktemp("own-home")
+    (home / "models").symlink_to(session_home / "models")
+    monkeypatch.setenv("ZSAR_HOME", str(home))
+    return home
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command, and checks its exit status."""
+
+    def invoke(*arguments, status=0):
+        capsys.readouterr()
+        outcome = Outcome(run(list(map(str, arguments))), *capsys.readouterr())
+        assert outcome.status == status, outcome.err
+        return outcome
+
+    return invoke
+
+
+@pytest.fixture(scope="session")
+def footage():
+    """Real clips, which `make test` unpacks: bikes, bigbuckbunny and carphone_pristine."""
+    folder = Path(sys.prefix, "demo")
+    assert (folder / "bikes.mp4").exists(), "run the tests with `make test`, which fetches the footage"
+    return folder
+
+
+@pytest.fixture(scope="session")
+def dataset(footage, tmp_path_factory):
+    """Four classes of four stills each, cut from the real clips."""
+    root = tmp_path_factory.mktemp("dataset")
+    scenes = {
+        "ParkingBicycles": ("bikes.mp4", range(195, 235, 10)),
+        "driving_in_traffic": ("bikes.mp4", range(35, 75, 10)),
+        "Watching a cartoon rabbit": ("bigbuckbunny.mp4", range(40, 120, 20)),
+        "TalkingInCar": ("carphone_pristine.mp4", range(0, 120, 30)),
+    }
+    for label, (clip, numbers) in scenes.items():
+        (root / label).mkdir()
+        for number, picture in media.pictures_at(footage / clip, numbers):
+            picture.save(root / label / f"{number}.jpg")
+    return root
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    """Finds a file of the sample data, unpacking an archive; skips the test where there is none."""
+
+    def find(name):
+        if not (path := SHARED / name).exists():
+            pytest.skip("needs the sample data sets")
+        if ".tar" not in path.suffixes:
+            return path
+        if not (folder := tmp_path_factory.getbasetemp() / path.name).exists():
+            shutil.unpack_archive(path, folder, filter="data")
+        return folder
+
+    return find

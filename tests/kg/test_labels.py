@@ -1,0 +1,75 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kg.labels import MAX_LABELS, Label, as_labels, plain_words, read_labels
+from kg.matching import part_terms, whole_terms
+from zsar_base.errors import UsageError, ZsarError
+
+WORDS = st.lists(st.text("abcdefé", min_size=2, max_size=6), min_size=1, max_size=4)
+
+
+@given(WORDS)
+def test_spellings_of_a_name_agree(words):
+    spellings = ["".join(map(str.title, words)), "_".join(words), f" {'  '.join(words).upper()} ", "-".join(words)]
+    assert {plain_words(spelling) for spelling in spellings} == {" ".join(words)}
+
+
+@given(
+    st.lists(WORDS.map(" ".join), min_size=1, max_size=6, unique=True),
+    st.sampled_from(["\n", "\r\n", " \r\n\r\n", "\r"]),
+    st.booleans(),
+    st.booleans(),
+)
+def test_a_label_file_reads_the_same_however_it_was_saved(tmp_path_factory, labels, ending, has_mark, is_numbered):
+    lines = [f"{number} {label}" if is_numbered else label for number, label in enumerate(labels, 1)]
+    path = tmp_path_factory.getbasetemp() / "labels.txt"
+    path.write_bytes(ending.join(lines).encode("utf-8-sig" if has_mark else "utf-8"))
+    assert read_labels(path) == labels
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ("mixing, then baking\ncafé\n跳舞", ["mixing, then baking", "café", "跳舞"]),
+        ('"mixing, then baking"\nrowing,,', ["mixing, then baking", "rowing"]),
+        ("100 metre sprint\n400 metre hurdles", ["100 metre sprint", "400 metre hurdles"]),
+        ("36 HammerThrow\n47 JumpingJack", ["HammerThrow", "JumpingJack"]),
+    ],
+)
+def test_labels_are_kept_whole(tmp_path, text, labels):
+    (path := tmp_path / "labels.txt").write_text(text, encoding="utf-8")
+    assert read_labels(path) == labels
+
+
+def test_another_encoding_is_named(tmp_path):
+    (path := tmp_path / "labels.txt").write_text("café", encoding="utf-16")
+    with pytest.raises(ZsarError, match="UTF-8"):
+        read_labels(path)
+
+
+def test_a_description_is_not_split_and_is_not_the_name():
+    fencing, rowing = as_labels("fencing (a sport, with swords), rowing")
+    assert (fencing.name, fencing.phrase, rowing) == ("fencing", "fencing a sport, with swords", Label("rowing"))
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ("PlayingGuitar, playing guitar", "'playing guitar' is given twice.*PlayingGuitar"),
+        (" , ", "no labels"),
+        (["x" * 301], "limit of 300"),
+        ([f"label {number}" for number in range(MAX_LABELS + 1)], "limit of 10,000"),
+    ],
+)
+def test_unusable_lists_are_refused(labels, message):
+    with pytest.raises(UsageError, match=message):
+        as_labels(labels)
+
+
+def test_inflections_reach_the_same_concepts():
+    assert whole_terms("playing guitars") == whole_terms("playing guitar")
+    assert {"play_guitar", "guitar_playing"} <= set(whole_terms("playing the guitar"))
+    assert "skydiving" in whole_terms("sky diving")
+    assert "warm_up" in whole_terms("warmup")
+    assert [part[0] for part in part_terms("walking with dogs")] == ["walk", "dog"]

@@ -1,0 +1,144 @@
+import shutil
+
+import numpy as np
+import pytest
+import timm
+import torch
+import torchvision
+import transformers
+
+import media
+from video.features import Extractor
+from video.scorers.loading import load_scorer
+from video.scorers.modules import image_tower
+from video.scorers.network import torch_runner
+from video.scorers.weights import locate
+from zsar.presets import SIGLIP
+from zsar_base.errors import ZsarError
+
+RESNET = "timm/resnet18.a1_in1k"
+
+
+@pytest.fixture(scope="module")
+def pictures(footage):
+    return [picture for _, picture in media.pictures_at(footage / "bikes.mp4", (10, 100, 200))]
+
+
+def encoded(scorer, pictures):
+    return scorer.encode(np.stack([scorer.framing.apply(picture) for picture in pictures]))
+
+
+def reference_vectors(name, pictures, texts):
+    model, processor = (
+        transformers.AutoModel.from_pretrained(name).eval(),
+        transformers.AutoProcessor.from_pretrained(name),
+    )
+    length = model.config.text_config.max_position_embeddings
+    with torch.inference_mode():
+        output = model(
+            **processor(text=texts, images=pictures, padding="max_length", max_length=length, return_tensors="pt")
+        )
+    return output.image_embeds.numpy(), output.text_embeds.numpy()
+
+
+def test_int8_and_half_precision_siglip_stay_close_to_transformers(pictures):
+    scorer, texts = load_scorer(SIGLIP), ["A photo of a Yo-Yo!", "someone's bicycle"]
+    images, words = reference_vectors(SIGLIP, pictures, texts)
+    assert (encoded(scorer, pictures) * images).sum(axis=1).min() > 0.97
+    assert (scorer.text(texts) * words).sum(axis=1).min() > 0.999
+    np.testing.assert_array_equal(encoded(scorer, pictures)[1], encoded(scorer, pictures[1:2])[0])
+
+
+@pytest.fixture(scope="module")
+def tiny_clip(tmp_path_factory):
+    folder, letters = tmp_path_factory.mktemp("clip"), [*"abcdefghijklmnopqrstuvwxyz."]
+    vocabulary = {
+        token: number
+        for number, token in enumerate([*letters, *(f"{t}</w>" for t in letters), "<|startoftext|>", "<|endoftext|>"])
+    }
+    tower = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
+    text = {**tower, "vocab_size": 56, "bos_token_id": 54, "eos_token_id": 55}
+    torch.manual_seed(0)
+    transformers.CLIPModel(
+        transformers.CLIPConfig(text_config=text, vision_config=tower, projection_dim=16)
+    ).save_pretrained(folder)
+    transformers.CLIPTokenizer(vocab=vocabulary, merges=[]).save_pretrained(folder)
+    transformers.CLIPImageProcessor().save_pretrained(folder)
+    return str(folder)
+
+
+def test_a_clip_folder_is_a_scorer(tiny_clip, pictures):
+    scorer, (images, words) = (
+        load_scorer(tiny_clip, "float32"),
+        reference_vectors(tiny_clip, pictures, ["a dog", "rowing."]),
+    )
+    np.testing.assert_allclose(encoded(scorer, pictures), images, atol=0.02)
+    np.testing.assert_allclose(scorer.text(["a dog", "rowing."]), words, atol=1e-4)
+
+
+def test_the_runner_for_cuda_pads_batches_and_keeps_rows_apart(tiny_clip):
+    module = image_tower(locate(tiny_clip), [0.5] * 3, [0.5] * 3)
+    frames = np.random.default_rng(0).integers(0, 255, (11, 224, 224, 3), np.uint8)
+    with torch.inference_mode():
+        expected = module(torch.from_numpy(frames)).numpy()
+    np.testing.assert_allclose(torch_runner(module, "cpu", half=True)(frames), expected, atol=0.01)
+
+
+def test_a_timm_classifier_equals_timm(pictures):
+    model = timm.create_model(f"hf-hub:{RESNET}", pretrained=True).eval()
+    prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    with torch.inference_mode():
+        expected = model(torch.stack([prepare(picture) for picture in pictures])).softmax(dim=1)
+    np.testing.assert_allclose(encoded(load_scorer(RESNET, "float32"), pictures), expected, atol=1e-4)
+
+
+def test_googlenet_from_a_weights_file_equals_torchvision(tmp_path, pictures):
+    torch.manual_seed(0)
+    model = torchvision.models.googlenet(transform_input=True, aux_logits=True, init_weights=False)
+    batch = torch.stack(
+        [torchvision.models.GoogLeNet_Weights.IMAGENET1K_V1.transforms()(picture) for picture in pictures]
+    )
+    with torch.no_grad():
+        for _ in range(20):  # give the batch norms real statistics, or the output would not depend on the input
+            model(batch)
+        expected = model.eval()(batch).softmax(dim=1)
+    torch.save(model.state_dict(), weights := tmp_path / "googlenet.pth")
+    np.testing.assert_allclose(encoded(load_scorer(str(weights), "float32"), pictures), expected, rtol=2e-3)
+    assert (expected[0] / expected[2] - 1).abs().max() > 0.05
+
+
+def test_a_failed_googlenet_download_names_the_ways_past_it(tmp_path, monkeypatch):
+    from conceptnet_server import serving
+
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
+    with serving() as server, pytest.raises(ZsarError, match=r"--scorer FILE\.pth.*--scorer timm/"):
+        server.always = 502
+        monkeypatch.setattr(
+            torchvision.models.GoogLeNet_Weights.IMAGENET1K_V1.value, "url", f"{server.url}/googlenet-1378be20.pth"
+        )
+        _ = load_scorer("googlenet").network
+
+
+def features(extractor, path, spans=None):
+    return next(extractor.map(lambda clip: (clip.features(spans), clip.was_decoded), [str(path)]))
+
+
+def test_all_frames_are_averaged_within_each_segment(tmp_path, footage):
+    pictures = [picture.resize((320, 136)) for _, picture in media.pictures_at(footage / "bikes.mp4", range(0, 240, 5))]
+    path, scorer = media.write(tmp_path / "a.mp4", list(map(np.asarray, pictures))), load_scorer(RESNET, "float32")
+    each = encoded(scorer, [picture for _, picture in media.pictures_at(path, range(48))])
+    np.testing.assert_allclose(
+        features(Extractor(scorer, "pyav", "all"), path)[0], each.reshape(16, 3, -1).mean(axis=1), atol=1e-6
+    )
+    np.testing.assert_allclose(features(Extractor(scorer, "pyav", "middle"), path)[0], each[1::3], atol=1e-6)
+
+
+def test_the_cache_serves_only_the_same_file_scorer_and_frames(tmp_path, footage, tiny_clip):
+    extractor, path = Extractor(load_scorer(RESNET, "float32")), shutil.copy2(footage / "bikes.mp4", tmp_path / "a.mp4")
+    assert features(extractor, path, [range(7, 8)])[1]
+    first, was_decoded = features(extractor, path)
+    assert was_decoded and not features(extractor, path)[1]
+    np.testing.assert_array_equal(features(extractor, shutil.copy(path, tmp_path / "b.mp4"))[0], first)
+    assert features(Extractor(load_scorer(tiny_clip, "float32")), path)[1]
+    shutil.copy2(footage / "carphone_pristine.mp4", path)
+    assert not np.allclose(features(extractor, path)[0], first)

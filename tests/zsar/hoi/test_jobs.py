@@ -1,0 +1,131 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import media
+from zsar import hoi
+from zsar.hoi.cad120 import for_anticipation, read_cad120
+
+
+def feature_line(head, size, hot):
+    return " ".join([*map(str, head), *(f"{n + 1}:{int(n // 10 == hot)}" for n in range(size))])
+
+
+@pytest.fixture(scope="module")
+def cad120(tmp_path_factory):
+    """Two subjects, whose features give the labels away. Object 2 is always stationary."""
+    folder, random = tmp_path_factory.mktemp("cad120"), np.random.default_rng(0)
+    for name in ("segments_svm_format", "features_binary_svm_format"):
+        (folder / name).mkdir()
+    (folder / "videos.tsv").write_text("video_id\tsubject\n" + "".join(f"{n}\t{n % 2}\n" for n in range(8)))
+    for video in (f"{n:010}" for n in range(8)):
+        files = {}
+        for segment, activity in enumerate(random.permutation([1, 2, 9]), 1):
+            affordance = {1: 3, 2: 1, 9: 2}[activity]
+            files[f"{video}_{segment}"] = [
+                *([(2, 2), 180, 2], [(affordance, 1), 180, affordance], [(activity, 1), 630, activity]),
+                *([(affordance, 2, 1, 2), 200, 0], [(2, affordance, 2, 1), 200, 1]),
+                *([(affordance, activity, 1), 400, activity], [(2, activity, 2), 400, 0]),
+            ]
+        files |= {f"{video}_{s - 1}_{s}": [[(1, 1, 1), 40, 3], [(2, 2, 2), 40, 0], [(1, 1, 1), 160, 0]] for s in (2, 3)}
+        (folder / f"segments_svm_format/{video}.txt").write_text(
+            "3 2\n" + "".join(f"/path/{name}.txt\n" for name in files)
+        )
+        for name, lines in (files | {f"{video}_4": []}).items():
+            (folder / f"features_binary_svm_format/{name}.txt").write_text(
+                "\n".join(["0", *(feature_line(*line) for line in lines)])
+            )
+    return folder
+
+
+def test_features_land_in_their_own_columns(cad120):
+    scene = read_cad120(cad120)[0].scene
+
+    def first_hot(values):
+        return int(values.argmax()) if values.any() else None
+
+    moving = scene.labels[:, 0].tolist().index(1)
+    assert scene.labels[moving].tolist() == [1, 0, 1]
+    assert list(map(first_hot, scene.nodes[moving])) == [20, 640, 650]
+    assert [first_hot(scene.edges[moving, v, w]) for v, w in ((0, 1), (1, 0), (1, 2), (2, 1))] == [20, 20, 400, 410]
+    assert [first_hot(scene.edges[step, v, v]) for step in (0, 1) for v in (0, 1)] == [None, None, 600, 790]
+    assert scene.links[moving, 0, 1:].tolist() == [1, 0] and scene.links[:, 2, 2].tolist() == [0, 1, 1]
+    assert for_anticipation(scene).labels.tolist() == [*scene.labels[1:].tolist(), [-1] * 3]
+
+
+def test_cad120_evaluate_train_and_predict(cli, cad120, tmp_path):
+    scores = cli("hoi", "evaluate", "cad120", cad120, "--epochs", 80, "--format", "json").json
+    assert (scores["sub_activity_f1"], scores["affordance_f1"], scores["subjects"]) == (100, 100, ["0", "1"])
+    assert scores["link_accuracy"] > scores["constant_link_accuracy"]
+    cli("hoi", "train", "cad120", cad120, "--anticipate", "--epochs", 1, "--out", tmp_path)
+    assert hoi.HoiModel.load(tmp_path).network.architecture.memory == "forwards"
+    rows = cli("hoi", "predict", tmp_path, cad120, "--format", "json").json
+    assert len(rows) == 8 * 3 * 3 and [(row["segment"], row["node"]) for row in rows[:2]] == [
+        (2, "human"),
+        (2, "object 1"),
+    ]
+
+
+def test_the_sample_has_its_published_counts(shared, tmp_path):
+    for part in (shared("hoi/cad120.tar.xz") / "cad120").iterdir():
+        (tmp_path / part.name).symlink_to(part)
+    (tmp_path / "videos.tsv").symlink_to(shared("hoi/videos.tsv"))
+    scenes = [video.scene for video in read_cad120(tmp_path)]
+    assert (len(scenes), sum(len(s.labels) for s in scenes), sum(int(s.is_present[:, 1:].sum()) for s in scenes)) == (
+        124,
+        1171,
+        2714,
+    )
+
+
+def test_images_from_the_real_detector_to_drawn_triples(cli, footage, tmp_path):
+    (images := tmp_path / "images").mkdir()
+    media.pictures_at(footage / "carphone_pristine.mp4", [0])[0][1].save(images / "man.jpg")
+    Image.new("RGB", (64, 64), "skyblue").save(images / "sky.jpg")
+    (boxes := tmp_path / "boxes.csv").write_text(
+        "image,label,x1,y1,x2,y2\nman.jpg,tie,70,110,110,140\nman.jpg,Person,10,15,160,143\nman.jpg,car,120,0,175,90"
+    )
+    pairs = {
+        "file_name": "man.jpg",
+        "boxes_h": [[10, 15, 160, 143]],
+        "boxes_o": [[70, 110, 110, 140]],
+        "actions": [1],
+        "objects": [0],
+    }
+    (truth := tmp_path / "truth.json").write_text(
+        json.dumps({"classes": ["hold obj", "wear obj"], "objects": ["tie"], "annotations": [pairs]})
+    )
+    cli(
+        "hoi",
+        "train",
+        "vcoco",
+        truth,
+        "--images",
+        images,
+        "--boxes",
+        boxes,
+        "--epochs",
+        40,
+        "--out",
+        model := tmp_path / "model",
+    )
+
+    (images / "text.jpg").write_text("not an image")
+    outcome = cli(
+        "hoi", "predict", model, images, "--boxes", boxes, "--draw", tmp_path / "drawn", "--format", "json", status=1
+    )
+    man, sky, text = outcome.json
+    assert (man["interactions"][0]["verb"], man["interactions"][0]["object"]) == ("wear obj", "tie")
+    assert man["adjacency"][0][1] > 0.5 > man["adjacency"][0][2]
+    assert sky["interactions"] == [] and "not an image" in text["error"]
+    assert sorted(path.name for path in (tmp_path / "drawn").glob("*.png")) == ["man.png", "sky.png"]
+    (saved := tmp_path / "predictions.json").write_text(outcome.out)
+    assert cli("hoi", "evaluate", "vcoco", truth, "--predictions", saved, "--format", "json").json["scenario_1"] == 100
+
+    assert hoi.predict_images(model, images / "man.jpg")[0].detections[0].label == "person"
+    boxes.write_text("image,label,x1,y1,x2,y2\nman.jpg,person,10,15,160,143")
+    assert {each.object for each in hoi.predict_images(model, images / "man.jpg", boxes=boxes)[0].interactions} == {
+        None
+    }

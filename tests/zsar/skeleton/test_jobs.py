@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+import torch
+
+from zsar import skeleton
+from zsar.skeleton import Clip, Recipe, load_layout
+from zsar.skeleton.feed import Feed
+
+MOVING = {"wave": [7, 9], "kick": [13, 15], "nod": [0, 1, 2]}
+
+
+def performance(label, seed, joints=17):
+    """A 2D figure, in pixels with confidences, some of whose joints swing."""
+    random = np.random.default_rng(seed)
+    frames = int(random.integers(8, 40))
+    points = np.tile(np.random.default_rng(0).uniform(0, 1, (joints, 3)) * (60, 200, 1), (frames, 1, 1))
+    points[:, MOVING[label], :2] += 70 * np.sin(np.linspace(0, 6, frames))[:, None, None]
+    points[..., :2] = points[..., :2] * random.uniform(0.5, 2) + random.uniform(0, 500, 2)
+    points[random.random((frames, joints)) < 0.05] = 0
+    return points
+
+
+@pytest.fixture(scope="module")
+def listing(tmp_path_factory):
+    folder, rows = tmp_path_factory.mktemp("skeletons"), ["Split;File;LABEL", ";;"]
+    for number, label in enumerate([*MOVING] * 8):
+        np.save(folder / f"{number}.npy", performance(label, number % 23))
+        rows.append(f"{'Train' if number < 18 else 'test'};{number}.npy;{label}")
+    np.save(folder / "23.npy", performance("nod", 2))
+    (folder / "list.csv").write_text("\r\n".join(rows), "utf-8-sig")
+    return folder / "list.csv"
+
+
+@pytest.mark.parametrize("model", ["agcn", "pbgcn"])
+def test_train_evaluate_predict_and_draw(cli, listing, tmp_path, model):
+    out, clip = tmp_path / "model", listing.with_name("18.npy")
+    assert (
+        cli(
+            "skeleton",
+            "train",
+            listing,
+            "--model",
+            model,
+            "--layout",
+            "coco17",
+            "--epochs",
+            50,
+            "--out",
+            out,
+            "--format",
+            "json",
+        ).json["clips"]
+        == 18
+    )
+    scores = cli("skeleton", "evaluate", out, listing, "--format", "json").json
+    assert (scores["accuracy"], scores["clips"], scores["duplicates"]) == (100, 6, 1)
+
+    np.save(other := tmp_path / "other.npy", performance("wave", 0, joints=18))
+    good, bad = cli("skeleton", "predict", out, clip, other, "--format", "json", status=1).json
+    assert good["predictions"][0]["label"] == "wave" and sum(p["score"] for p in good["predictions"]) == pytest.approx(
+        1
+    )
+    assert "openpose18" in bad["error"] and "coco17 (17 joints)" in bad["error"]
+    moved = np.load(clip)[..., :2] * 3
+    assert skeleton.predict(out, moved)[0].predictions[0].score == pytest.approx(
+        good["predictions"][0]["score"], abs=1e-4
+    )
+
+    cli("skeleton", "draw", out, clip, "--layer", 2, "--out", picture := tmp_path / "graphs.svg")
+    assert ("this clip: from parent" if model == "agcn" else "torso") in picture.read_text()
+    cli("skeleton", "draw", "--layout", "ntu25", "--parts", 6, "--out", picture)
+    assert "left arm" in picture.read_text()
+
+
+def test_training_is_seeded(listing, tmp_path):
+    recipe = Recipe("pbgcn", epochs=2, parts=6, shared_weights=True, across_edges=True, signals=("positions",))
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        skeleton.train(listing, tmp_path / name, layout="coco17", recipe=recipe, seed=seed)
+    one, same, other = ((tmp_path / name / "model.npz").read_bytes() for name in "abc")
+    assert one == same != other
+
+
+def test_a_layout_that_does_not_fit_names_both(cli, listing, tmp_path):
+    error = cli("skeleton", "train", listing, "--layout", "openpose18", "--out", tmp_path / "model", status=1).err
+    assert "17 joints (as in coco17)" in error and "openpose18 (18 joints)" in error
+    with pytest.raises(skeleton.jobs.ZsarError, match=r"ntu25.*body25"):
+        Feed(Recipe(), load_layout("body25"), 1, 3, 1).prepare(Clip.of("a", np.ones((2, 25, 3)), "ntu25"))
+
+
+def test_all_ten_halves(listing, tmp_path):
+    skeleton.train(listing, tmp_path, layout="coco17", recipe=Recipe("pbgcn", epochs=1), protocol="halves")
+    scores = skeleton.evaluate(tmp_path, listing, all_folds=True)
+    assert (len(scores.per_fold), scores.clips, scores.per_fold[0]) == (
+        10,
+        12,
+        skeleton.evaluate(tmp_path, listing).accuracy,
+    )
+
+
+def paper_batch(model, points, network):
+    feed = Feed(Recipe(model, "paper"), load_layout("ntu25"), 2, 3, 1)
+    return feed.batch([feed.prepare(Clip.of("a", points))], network)[0]
+
+
+def test_pbgcns_published_signals():
+    points = torch.randn(1, 7, 25, 3)
+    person, absent = paper_batch("pbgcn", points.numpy(), "parts")
+    torch.testing.assert_close(person[:6, :, :3], points[0, 1:] - points[0, :-1])
+    torch.testing.assert_close(
+        person[:7, :, 3:], torch.cat([points[0] - points[0, :, [r - 1]] for r in (5, 9, 13, 17)], dim=-1)
+    )
+    assert person.shape == (300, 25, 15) and not (person[6, :, :3].any() or person[7:].any() or absent.any())
+
+
+def test_agcns_published_preprocessing():
+    points = np.random.default_rng(0).normal(size=(3, 7, 25, 3)) * np.reshape([0.01, 1, 2], (3, 1, 1, 1))
+    points[1, :2] = points[2, 3, 10] = 0
+    first, second = joints = paper_batch("agcn", points, "joint")
+    assert not first[:, 1].any() and not first[3, 10].any() and torch.equal(first[7:14], first[:7])
+    torch.testing.assert_close(second[5] - second[5, 0], second[0] - second[0, 0])
+    shoulders = (first[0, 8] - first[0, 4]).numpy()
+    np.testing.assert_allclose(shoulders, [np.linalg.norm(points[2, 0, 8] - points[2, 0, 4]), 0, 0], atol=1e-5)
+    torch.testing.assert_close(paper_batch("agcn", points, "bone")[:, :, 21], joints[:, :, 21] - joints[:, :, 22])

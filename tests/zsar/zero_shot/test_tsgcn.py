@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+import torch
+from scipy import sparse
+
+import zsar
+from kg.graph import Edge, Graph
+from literal.tsgcn import LiteralTSGCN
+from zsar.zero_shot import tsgcn
+from zsar.zero_shot.model import train_model
+from zsar.zero_shot.tsgcn import TSGCN, GraphInputs
+
+ACTIONS, OBJECTS = 4, 9
+
+
+@pytest.fixture(params=[None, 3], ids=["full attention", "low rank"])
+def parts(request):
+    torch.manual_seed(0)
+    upper = sparse.triu(sparse.random_array((13, 13), density=0.4, rng=0, dtype=np.float32), 1)
+    adjacency = sparse.csr_array(upper + upper.T)
+    links = sparse.csr_array(adjacency[:ACTIONS, ACTIONS:].sign().toarray() * np.float32([[1], [1], [1], [0]]))
+    network, vectors = TSGCN(6, OBJECTS, (16, 8, 12), request.param), torch.randn(13, 6)
+    network.attention.gamma.data.fill_(0.7)
+    literal = LiteralTSGCN(network, vectors, torch.tensor(adjacency.toarray()), torch.tensor(links.toarray()))
+    return network, GraphInputs(vectors, adjacency, links), literal, torch.rand(5, 16, OBJECTS)
+
+
+def test_output_and_gradients_equal_the_literal_equations(parts, monkeypatch):
+    network, inputs, literal, scores = parts
+    monkeypatch.setattr(tsgcn, "_CPU_PIECE_VALUES", 2 * OBJECTS * 16)
+    outputs = network(scores, inputs), literal(scores)
+    torch.testing.assert_close(*outputs, rtol=1e-4, atol=1e-5)
+    ours, theirs = (torch.autograd.grad(q.log_softmax(dim=1)[:, 0].sum(), list(network.parameters())) for q in outputs)
+    assert all(gradient.any() for gradient in theirs)
+    torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=1e-4)
+
+
+def test_what_follows_from_the_equations(parts):
+    network, inputs, _, scores = parts
+    q = network(scores, inputs)
+    torch.testing.assert_close(network(scores[:, torch.randperm(16)], inputs), q)
+    torch.testing.assert_close(network(scores[2:3], inputs), q[2:3])
+    torch.testing.assert_close(network(scores[:, :1], inputs), network(scores[:, :1].repeat(1, 16, 1), inputs))
+    assert not q[:, 3].any()
+    network.attention.gamma.data.zero_()
+    torch.testing.assert_close(network(3 * scores, inputs), 3 * network(scores, inputs))
+
+
+def test_the_papers_size():
+    network = TSGCN(500, 1588, zsar.preset("paper").widths, None)
+    sizes = [sum(p.numel() for p in part.parameters()) for part in network.children()]
+    assert [round(size / 1e6, 2) for size in sizes] == [3.65, 3.65, 7.57]
+
+
+def toy_problem():
+    """Each action has two objects of its own, and its videos show them among noise."""
+    random, actions = np.random.default_rng(0), np.repeat(np.arange(8), 12)
+    vectors = np.concatenate(
+        [own := random.normal(size=(8, 24)), np.repeat(own, 2, axis=0) + random.normal(size=(16, 24)) / 3]
+    )
+    edges = [Edge(thing // 2, 8 + thing, "UsedFor", 0.5, "conceptnet") for thing in range(16)]
+    graph = Graph(
+        [f"action {n}" for n in range(8)],
+        [f"thing {n}" for n in range(16)],
+        vectors.astype(np.float32),
+        edges,
+        [[]] * 8,
+    )
+    return (
+        graph,
+        (random.random((96, 2, 16)) + np.repeat(np.eye(8), 2, axis=1)[actions, None]).astype(np.float32),
+        actions,
+    )
+
+
+@pytest.mark.parametrize("name", ["modern", "paper"])
+def test_training_on_seen_classes_recognises_unseen_ones(name):
+    graph, scores, actions = toy_problem()
+    preset = zsar.preset(name, widths=(64, 32), epochs=20, learning_rate=2e-3, batch_size=16)
+    model = train_model(graph, scores[actions < 5], actions[actions < 5], preset, seed=0, scorer={})
+    assert model.losses[-1] < model.losses[0] * 0.8
+    logits = model.on(graph).logits(scores[actions >= 5])
+    assert (logits[:, 5:].argmax(axis=1) + 5 == actions[actions >= 5]).mean() > 0.8
+    np.testing.assert_allclose(model.on(graph).contributions(scores[-1], range(8)).sum(axis=1), logits[-1], rtol=1e-4)
+
+
+def test_unseen_classes_are_not_negatives_in_the_loss():
+    graph, scores, actions = toy_problem()
+    model = train_model(graph, 0 * scores[actions < 2], actions[actions < 2], zsar.preset(epochs=1), seed=0, scorer={})
+    assert model.losses == pytest.approx([np.log(2)])
