@@ -67,9 +67,7 @@ def main():
     table = table.assign(accuracy=100 * table.right / table.clips, clips_per_second=table.clips / table.seconds)
     print(machine(), table.drop(columns="right").round(1).to_string(index=False), sep="\n")
     ours, peer = table[table.data == "all"].itertuples()
-    print(
-        f"zsar: {peer.seconds / ours.seconds:.2f} times the clips per second, {ours.accuracy - peer.accuracy:+.1f} points"
-    )
+    print(f"zsar: {peer.seconds / ours.seconds:.2f} times the throughput, {ours.accuracy - peer.accuracy:+.1f} points")
 
 
 if __name__ == "__main__":

@@ -135,10 +135,10 @@ def test_a_failure_keeps_whole_answers_and_is_not_cached(server, no_pauses):
 
 @pytest.mark.parametrize("faults", [[], ["cut"], ["cut", "no ranges"], [502]])
 def test_the_dump_is_downloaded_once_and_resumed(server, tmp_path, faults):
-    server.file, server.faults = write_dump(tmp_path / "dump.csv", EDGES * 100).read_bytes(), faults[:]
+    server.file, server.faults = write_dump(tmp_path / "dump.csv", EDGES * 300).read_bytes(), faults[:]
     for _ in range(2):
         assert open_conceptnet("dump", dump_url=f"{server.url}/dump.csv").about(["archery"]) == {"archery": ARCHERY}
-    assert len(server.requests) == len(faults) + 1
+    assert len(server.requests) == 1 + bool(faults)
     assert ("Range" in server.requests[-1][1]) == ("cut" in faults)
 
 

@@ -73,7 +73,7 @@ def test_the_api_and_the_dump_give_one_graph_in_any_label_order(dump, preset):
         assert zsar.build_graph(LABELS[::-1], preset=preset, api_url=server.url).digest == fetched.digest
         assert len(server.requests) == asked > 0
     assert zsar.build_graph(LABELS, preset=preset, conceptnet=dump).digest == fetched.digest
-    assert conceptnet_links(fetched, "rowing")
+    assert conceptnet_links(fetched, "playing guitars")
 
 
 def test_paper_builds_repeat_in_a_fresh_home(dump, tmp_path, monkeypatch):
@@ -108,7 +108,8 @@ def test_word2vec_files_give_phrases_and_report_unknown_words(tmp_path, name):
     "table",
     [
         "label,object,change,weight\narchery,longbow,remove,\narchery,Hay bale,add,0.5\n",
-        "\ufeffMy edits\r\nChange;Label;Object;Weight;Note\r\n;;;;\r\nREMOVE;Archery;Longbow;;x\r\nAdd;archery;hay_bale;0,5\r\n",
+        "\ufeffMy edits\r\nChange;Label;Object;Weight;Note\r\n;;;;\r\n"
+        "REMOVE;Archery;Longbow;;x\r\nAdd;archery;hay_bale;0,5\r\n",
         "label\tobject\tchange\tweight\n\n archery \tlongbow\tremove\narchery\thay bale\tadd\t.5",
     ],
 )

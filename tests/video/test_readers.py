@@ -70,7 +70,11 @@ def test_decord_is_right_or_names_the_reader_that_is(ramp):
 
 def test_a_tag_that_is_not_utf8_is_ignored(tmp_path):
     path = media.write(
-        tmp_path / "a.avi", media.ramp_frames(), "mpeg4", prepare=lambda s: s.container.metadata.update(title="cafX")
+        tmp_path / "a.avi",
+        media.ramp_frames(),
+        "mjpeg",
+        pixels="yuvj420p",
+        prepare=lambda s: s.container.metadata.update(title="cafX"),
     )
     path.write_bytes(path.read_bytes().replace(b"cafX", b"caf\x8c"))
     assert_is_ramp(media.read(path, 4))

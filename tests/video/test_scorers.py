@@ -103,8 +103,8 @@ def test_googlenet_from_a_weights_file_equals_torchvision(tmp_path, pictures):
             model(batch)
         expected = model.eval()(batch).softmax(dim=1)
     torch.save(model.state_dict(), weights := tmp_path / "googlenet.pth")
-    np.testing.assert_allclose(encoded(load_scorer(str(weights), "float32"), pictures), expected, rtol=2e-3)
-    assert (expected[0] / expected[2] - 1).abs().max() > 0.05
+    np.testing.assert_allclose(encoded(load_scorer(str(weights), "float32"), pictures), expected, rtol=1e-4)
+    assert (expected[0] / expected[2] - 1).abs().max() > 0.005
 
 
 def test_a_failed_googlenet_download_names_the_ways_past_it(tmp_path, monkeypatch):

@@ -69,6 +69,6 @@ def scored_triples(
     for score, (person, thing, verb) in zip(
         values.tolist(), torch.stack(torch.unravel_index(places, scores.shape), 1).tolist(), strict=True
     ):
-        other = (detections[thing].label, detections[thing].box) if thing < len(detections) else (None, None)
-        triples.append(Interaction(detections[person].box, verbs[verb], *other, score))
+        name, box = (detections[thing].label, detections[thing].box) if thing < len(detections) else (None, None)
+        triples.append(Interaction(detections[person].box, verbs[verb], name, box, score))
     return triples

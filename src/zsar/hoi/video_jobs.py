@@ -99,7 +99,7 @@ def evaluate_cad120(
 
 
 def predict_cad120(model: HoiModel | PathLike, folder: PathLike, *, device: str = "auto") -> Results[SegmentLabel]:
-    """The most likely label of the human and of each object, in each segment; or in the next, if the model anticipates."""
+    """The most likely label of the human and of each object, in each segment, or the next if anticipating."""
     model, results = as_model(model, device), Results[SegmentLabel]()
     if model.task != "cad120":
         raise UsageError(f"this model is for {model.task} images, not CAD-120")

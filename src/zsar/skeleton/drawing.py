@@ -120,7 +120,7 @@ def _draw_edges(axes: "Axes", pose: np.ndarray, graph: np.ndarray) -> None:
     ):
         strength, colour = float(strengths[sender, receiver]), "#dc2626" if graph[sender, receiver] > 0 else "#2563eb"
         if strength and sender == receiver:
-            axes.scatter(*pose[sender], s=200 * strength, facecolor="none", edgecolor=colour)
+            axes.scatter(pose[sender, 0], pose[sender, 1], s=200 * strength, facecolor="none", edgecolor=colour)
         elif strength:
             arrow = {
                 "arrowstyle": "->",

@@ -22,6 +22,7 @@ _ROLL_2D_DEGREES = 15
 _SHORTEST_CROP = 0.75
 _STRETCH = 0.2
 _JITTER = 0.005
+_THINNEST = 0.1  # of a body's height; a flatter axis is noise, and is not stretched all the way
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Feed:
         frames = self.recipe.frames(self.layout)
         if self.recipe.size == "default":
             points = _sampled(torch.from_numpy(np.stack(prepared)), frames, augment)
-            points = self._moved(points) if augment else points
+            points = _stretched(self._moved(points) if augment else points)
             return self._signals(points, network).nan_to_num()
         if self.recipe.model == "agcn":
             looped = [clip[:, np.arange(frames) % clip.shape[1]] for clip in prepared]
@@ -133,6 +134,13 @@ def _first_pose(clip: Clip) -> np.ndarray:
 def _people_present(clip: Clip) -> int:
     presence = np.isfinite(clip.points).all(axis=-1).sum(axis=(1, 2))
     return int((presence >= presence.max() / 4).sum())
+
+
+def _stretched(points: Tensor) -> Tensor:
+    """Each axis of each clip to [-1, 1], which keeps a depth that the sensor flattened from being ignored."""
+    low = points.nan_to_num(math.inf).amin(dim=(1, 2, 3), keepdim=True)
+    high = points.nan_to_num(-math.inf).amax(dim=(1, 2, 3), keepdim=True)
+    return (2 * points - high - low) / (high - low).clamp(min=_THINNEST)
 
 
 def _uniform(*shape: int) -> Tensor:

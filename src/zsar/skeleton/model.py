@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import nn
+from torch.optim.swa_utils import update_bn
 
 from zsar.core import checkpoint
 from zsar.core.training import fit, run_identity, seeded, torch_device
@@ -23,6 +24,7 @@ from zsar_base.files import PathLike
 
 FAMILY = "skeleton"
 
+_NORM_BATCHES = 40
 _INFERENCE_FRAMES = 1200  # a batch of this many frames in all stays in the CPU's cache
 
 
@@ -58,22 +60,24 @@ class SkeletonModel:
         run = run_identity(self.feed, labels, self.seed, schedule, *prepared)
 
         def train(name: str) -> list[float]:
+            network = self.networks[name]
+
+            def batch(indices: torch.Tensor) -> torch.Tensor:
+                return self.feed.batch([prepared[i] for i in indices.tolist()], name, augment=True).to(self.device)
+
             def loss(indices: torch.Tensor) -> torch.Tensor:
-                batch = self.feed.batch([prepared[index] for index in indices.tolist()], name, augment=True)
-                logits = self.networks[name](batch.to(self.device))
-                return nn.functional.cross_entropy(logits, targets[indices], label_smoothing=smoothing)
+                return nn.functional.cross_entropy(network(batch(indices)), targets[indices], label_smoothing=smoothing)
 
             state_file = checkpoint.progress_file(folder, f"{run}-{name}") if folder else None
             description = f"Training {self.feed.recipe.model}, {name}"
-            return fit(
-                self.networks[name],
-                loss,
-                len(clips),
-                schedule,
-                seed=self.seed,
-                state_file=state_file,
-                description=description,
+            losses = fit(
+                network, loss, len(clips), schedule, seed=self.seed, state_file=state_file, description=description
             )
+            if self.feed.recipe.size == "default":
+                # Running averages lag behind the weights, and after a short run still remember their start.
+                with seeded(self.seed):
+                    update_bn(map(batch, torch.randint(len(clips), (_NORM_BATCHES, schedule.batch_size))), network)
+            return losses
 
         return {name: train(name) for name in self.networks}
 

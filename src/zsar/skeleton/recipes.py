@@ -61,7 +61,7 @@ class Recipe:
     def widths(self) -> tuple[int, ...]:
         if self.size == "paper":
             return (64, 64, 64, 64, 128, 128, 128, 256, 256, 256)
-        return (48, 48, 96, 96, 192, 192)
+        return (48, 48, 96, 96, 192)
 
     @property
     def kernel(self) -> int:
@@ -69,7 +69,7 @@ class Recipe:
 
     def frames(self, layout: Layout) -> int:
         if self.size == "default":
-            return 24
+            return 20
         return 901 if (self.model, layout.name) == ("pbgcn", "hdm05") else 300
 
     def schedule(self, layout: Layout, clips: int) -> Schedule:

@@ -91,7 +91,7 @@ def test_features_of_another_graph_or_scorer_are_refused(dataset, extracted):
         zsar.evaluate(dataset, graph=other, features=features)
     with pytest.raises(zsar.ZsarError, match=f"with the scorer google/siglip.*not {RESNET}"):
         zsar.evaluate(dataset, graph=graph, features=features, preset=zsar.preset(scorer=RESNET))
-    with pytest.raises(zsar.ZsarError, match="does not know .* of its objects"):
+    with pytest.raises(zsar.ZsarError, match=r"does not know .* of its objects"):
         zsar.extract(dataset, graph=graph, out=features, preset=zsar.preset(scorer=RESNET))
 
 

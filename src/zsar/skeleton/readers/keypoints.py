@@ -81,7 +81,7 @@ def _tracked(frames: list[list[np.ndarray]]) -> np.ndarray:
                 last_seen.append(joints)
             last_seen[identity[row]] = joints
         identified.append({identity[row]: joints for row, joints in enumerate(people)})
-    return by_person(identified)  # type: ignore[arg-type]
+    return by_person(identified)
 
 
 def _distance(one: np.ndarray, other: np.ndarray) -> float:
