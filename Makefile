@@ -58,6 +58,7 @@ extract-objects: $(INSTALLED)
 evaluate: $(INSTALLED)
 	@$(need_data)$(BIN)/zsar evaluate $(call quote,$(DATA)) --graph $(GRAPH) --features $(FEATURES) \
 		$(call option,splits,$(SPLITS)) $(call option,max-splits,$(MAX_SPLITS)) $(call option,protocol,$(PROTOCOL)) \
+		$(if $(CONTROLS),--controls) \
 		--out $(call quote,$(OUT)/results.json) $(PARTS)
 
 vocabulary: $(INSTALLED)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 from kg.labels import Label
 from kg.matching import as_term, singular
@@ -28,6 +29,16 @@ class Vocabulary:
                 definitions[name].append(definition)
         names = sorted(synonyms)
         return cls(names, [synonyms[n] for n in names], ["; ".join(definitions[n]) for n in names], is_open)
+
+    def restricted_to(self, names: Iterable[str]) -> "Vocabulary":
+        wanted = set(names)
+        is_kept = [name in wanted for name in self.names]
+        return Vocabulary(
+            list(compress(self.names, is_kept)),
+            list(compress(self.synonyms, is_kept)),
+            list(compress(self.definitions, is_kept)),
+            self.is_open,
+        )
 
     def objects_for(self, term: str) -> list[int]:
         """The objects that a ConceptNet term may name."""

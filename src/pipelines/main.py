@@ -16,7 +16,7 @@ from zsar_base.errors import UsageError, ZsarError, first_line
 INTERRUPTED = 130
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for command in (videos.classify, research.extract, research.train, research.evaluate):
+for command in (videos.classify, research.extract, research.train, research.evaluate, research.rerun):
     app.command()(command)
 app.add_typer(graph.app, name="kg")
 app.add_typer(skeleton.app, name="skeleton")

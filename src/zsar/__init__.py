@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     from zsar.zero_shot.dataset import read_dataset as read_dataset
     from zsar.zero_shot.evaluation import Evaluation as Evaluation
     from zsar.zero_shot.evaluation import evaluate as evaluate
+    from zsar.zero_shot.evaluation import rerun as rerun
     from zsar.zero_shot.extraction import extract as extract
     from zsar.zero_shot.graphs import build_graph as build_graph
     from zsar.zero_shot.learning import train as train
     from zsar.zero_shot.model import Model as Model
+    from zsar.zero_shot.plots import plot_evaluation as plot_evaluation
     from zsar_base.errors import UsageError as UsageError
     from zsar_base.errors import ZsarError as ZsarError
 
@@ -43,7 +45,8 @@ _NAMES_IN = {
     "zsar.presets": ["Preset", "preset"],
     "zsar.zero_shot.classification": ["Classification", "Classifier", "classify"],
     "zsar.zero_shot.dataset": ["read_dataset"],
-    "zsar.zero_shot.evaluation": ["Evaluation", "evaluate"],
+    "zsar.zero_shot.evaluation": ["Evaluation", "evaluate", "rerun"],
+    "zsar.zero_shot.plots": ["plot_evaluation"],
     "zsar.zero_shot.extraction": ["extract"],
     "zsar.zero_shot.graphs": ["build_graph"],
     "zsar.zero_shot.learning": ["train"],

@@ -13,6 +13,12 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
+def log_sum_exp(logits: np.ndarray) -> np.ndarray:
+    """Over the last axis."""
+    peak = logits.max(axis=-1)
+    return peak + np.log(np.exp(logits - peak[..., None]).sum(axis=-1))
+
+
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -logits))
 

@@ -4,15 +4,17 @@ import sys
 from typing import Annotated, Literal
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 import zsar
 from pipelines import options
 from pipelines.console import say
 from pipelines.options import PresetChoice, with_preset_options
-from pipelines.output import show, write_table
+from pipelines.output import Format, show, write_table
 from zsar.presets import Preset
 
+ResultsOut = Annotated[str | None, Option("--out", metavar="FILE", help="Also save the results, as JSON.")]
+PlotOut = Annotated[str | None, Option("--plot", metavar="FILE", help="Also plot them, as .png, .svg or .pdf.")]
 ProtocolOption = Annotated[
     Literal["50/50", "80/20", "all-class", "generalized", "few-shot", "transductive"] | None,
     Option(help="Default: 50/50, or all-class for official lists of videos."),
@@ -85,7 +87,12 @@ def evaluate(
     splits: options.SplitFile = None,
     max_splits: Annotated[int | None, Option(min=1, help="Use only the first so many splits.")] = None,
     protocol: ProtocolOption = None,
-    out: Annotated[str | None, Option(metavar="FILE", help="Also save the results, as JSON.")] = None,
+    controls: Annotated[bool, Option("--controls", help="Also test with the graph's knowledge taken away.")] = False,
+    select_epochs: Annotated[
+        bool, Option("--select-epochs", help="Choose how long to train in each split, on held-out seen classes.")
+    ] = False,
+    out: ResultsOut = None,
+    plot: PlotOut = None,
     conceptnet: options.StoredConceptNet = "stored",
     seed: options.Seed = 0,
     frame_folders: options.FrameFolders = False,
@@ -103,12 +110,32 @@ def evaluate(
         splits=splits,
         max_splits=max_splits,
         protocol=protocol,
+        controls=controls,
+        select_epochs=select_epochs,
         preset=preset,
         conceptnet=conceptnet,
         seed=seed,
     )
-    if out:
-        result.save(out)
+    _present(result, format, out, plot)
+
+
+def rerun(
+    results: Annotated[str, Argument(metavar="FILE", help="What `zsar evaluate --out` saved.")],
+    dataset: Annotated[str | None, Option("--dataset", metavar="DATASET", help="Where the data set is now.")] = None,
+    graph: options.GraphFile = None,
+    features: options.FeatureFolder = None,
+    out: ResultsOut = None,
+    plot: PlotOut = None,
+    format: options.OutputFormat = "table",
+) -> None:
+    """Repeat a saved evaluation with its splits, seed and settings, and say what differs.
+
+    Example: zsar rerun runs/results.json
+    """
+    _present(zsar.rerun(results, dataset=dataset, graph=graph, features=features), format, out, plot)
+
+
+def _present(result: "zsar.Evaluation", format: Format, out: str | None, plot: str | None) -> None:
     covered = result.coverage
     say(
         f"{result.protocol} protocol, {len(result.splits)} splits; {covered.classes_evaluated} of "
@@ -116,15 +143,28 @@ def evaluate(
     )
     if format == "table":
         rows = [
-            {"method": r.pop("method"), "mean ± std": f"{r.pop('mean'):.1f} ± {r.pop('std'):.1f}", **r}
-            for r in result.rows()
+            {"method": row.pop("method"), "mean ± std": f"{row.pop('mean'):.1f} ± {row.pop('std'):.1f}"}
+            | {name: f"{value:.1f}" for name, value in row.items()}
+            for row in result.rows()
         ]
-        write_table(
-            [{k: f"{v:.1f}" if isinstance(v, float) else v for k, v in row.items()} for row in rows],
-            sys.stdout,
-        )
+        write_table(rows, sys.stdout)
+        differences = [
+            {
+                "paired difference": f"{c.method} - {c.baseline}",
+                "points": f"{c.difference:+.1f}",
+                "95% interval": f"{c.low:+.1f} to {c.high:+.1f}",
+            }
+            for c in result.comparisons
+        ]
+        if differences:
+            print()
+            write_table(differences, sys.stdout)
     else:
         show(result, format)
+    if out:
+        result.save(out)
+    if plot:
+        zsar.plot_evaluation(result, plot)
     raise typer.Exit(1 if result.failed else 0)
 
 

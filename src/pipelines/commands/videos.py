@@ -36,6 +36,7 @@ def classify(
     method: MethodOption = "fused",
     model: ModelFolder = None,
     effort: EffortOption = None,
+    adapt: Annotated[bool, Option("--adapt", help="Let the videos inform one another (transductive).")] = False,
     edits: options.EditFile = None,
     conceptnet: options.StoredConceptNet = "stored",
     frame_folders: options.FrameFolders = False,
@@ -56,7 +57,7 @@ def classify(
     def counted() -> Iterator["zsar.Classification"]:
         nonlocal failures
         shown = top or (_TABLE_LABELS if format == "table" else None)
-        for result in classifier.stream(paths, top=shown, frame_folders=frame_folders):
+        for result in classifier.stream(paths, top=shown, adapt=adapt, frame_folders=frame_folders):
             failures += result.error is not None
             yield result
 

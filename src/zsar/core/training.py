@@ -77,6 +77,7 @@ def fit(
     seed: int,
     state_file: Path | None = None,
     description: str = "Training",
+    after_epoch: Callable[[], None] = lambda: None,
 ) -> list[float]:
     """Train `model` in place, leave it in evaluation mode, and return each epoch's mean loss.
 
@@ -108,6 +109,7 @@ def fit(
             if not math.isfinite(total):
                 raise ZsarError(f"training diverged in epoch {epoch + 1}; check the scale of the inputs")
             losses.append(total / examples)
+            after_epoch()
             if state_file and time.monotonic() - saved_at > _SAVE_EVERY_SECONDS * bool(epoch):
                 _save(state_file, model, optimiser, losses)
                 saved_at = time.monotonic()

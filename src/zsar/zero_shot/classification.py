@@ -19,6 +19,7 @@ from video.segments import SEGMENTS
 from zsar.presets import Preset, check_choice
 from zsar.presets import preset as named_preset
 from zsar.results import Failure, Results, Tabular
+from zsar.zero_shot.adaptation import adapted
 from zsar.zero_shot.graphs import Edits, Labels, as_edits
 from zsar.zero_shot.methods import METHODS, Method, Ranker
 from zsar.zero_shot.observations import Observations, mean_frame
@@ -103,6 +104,16 @@ class Classification(Tabular):
         return [dict(zip(columns, row, strict=True)) for row in rows or [(self.video, *[None] * 6, self.error)]]
 
 
+@dataclass(frozen=True)
+class _Look:
+    """What was seen of one video, and each label's score."""
+
+    video: str
+    seen: Observations
+    scores: np.ndarray
+    graph_shares: np.ndarray
+
+
 class Classifier:
     """One list of labels, ready for any number of videos.
 
@@ -146,31 +157,34 @@ class Classifier:
         self._object_scores = self.pipeline.object_scores(self.graph)
 
     def classify(
-        self, videos: Videos, *, top: int | None = None, frame_folders: bool = False
+        self, videos: Videos, *, top: int | None = None, adapt: bool = False, frame_folders: bool = False
     ) -> Results[Classification]:
-        """`videos` are files, folders, or uint8 RGB arrays [T, H, W, 3]. `top` keeps only the best labels."""
-        return Results(self.stream(videos, top=top, frame_folders=frame_folders))
+        """`videos` are files, folders, or uint8 RGB arrays [T, H, W, 3]. `top` keeps only the best labels.
+
+        With `adapt`, the videos inform one another, so each one's scores depend on the rest of the batch.
+        """
+        return Results(self.stream(videos, top=top, adapt=adapt, frame_folders=frame_folders))
 
     def stream(
-        self, videos: Videos, *, top: int | None = None, frame_folders: bool = False
+        self, videos: Videos, *, top: int | None = None, adapt: bool = False, frame_folders: bool = False
     ) -> Iterator[Classification]:
-        """As `classify`, but yields each result when it is ready and keeps none."""
+        """As `classify`, but yields each result when it is ready and, unless adapting, keeps none."""
         if top is not None and top < 1:
             raise UsageError("top must be at least 1")
         sources = as_sources(videos, frame_folders)
-        outcomes = self.pipeline.extractor.map(lambda clip: self._classify(clip, top), sources)
-        for outcome in progress.track(outcomes, "Classifying", len(sources)):
-            if isinstance(outcome, VideoError):
-                yield Classification(outcome.video, error=Failure.reported(outcome.video, outcome).error)
+        looks = progress.track(self.pipeline.extractor.map(self._look, sources), "Classifying", len(sources))
+        for look in _adapted(list(looks)) if adapt else looks:
+            if isinstance(look, VideoError):
+                yield Classification(look.video, error=Failure.reported(look.video, look).error)
             else:
-                yield outcome
+                yield self._explained(look, top)
 
     def observe(self, features: np.ndarray) -> Observations:
         """One video's features [T, D], as the methods take them."""
         frames = mean_frame(features)[None] if self.pipeline.scorer_text else None
         return Observations(self._object_scores(features)[None], frames)
 
-    def _classify(self, clip: Clip, top: int | None) -> Classification:
+    def _look(self, clip: Clip) -> _Look:
         is_long = self._effort == "balanced" and clip.duration_seconds > _ONE_SHOT_SECONDS
         spans, segments = clip.frames_of(), list[int]()
         for more in _ROUNDS["full" if is_long else self._effort]:
@@ -179,18 +193,18 @@ class Classifier:
             (scores,), (through_graph,) = self.ranker.probabilities(self.method, seen)
             if len(scores) > 1 and scores.max() >= _CLEAR_LEAD * np.partition(scores, -2)[-2]:
                 break
-        best = sorted(range(len(scores)), key=lambda index: (-scores[index], self.labels[index].phrase))[:top]
-        explained = self._evidence(seen.scores[0], best[: top or _EXPLAINED_LABELS])
+        return _Look(clip.name, seen, scores, through_graph / np.maximum(scores, 1e-300))
+
+    def _explained(self, look: _Look, top: int | None) -> Classification:
+        best = sorted(range(len(self.labels)), key=lambda index: (-look.scores[index], self.labels[index].phrase))[:top]
+        explained = self._evidence(look.seen.scores[0], best[: top or _EXPLAINED_LABELS])
         predictions = [
-            Prediction(
-                self.labels[i].text,
-                float(scores[i]),
-                float(through_graph[i] / max(scores[i], 1e-300)),
-                evidence,
-            )
-            for i, evidence in zip(best, explained + [[] for _ in best], strict=False)
+            Prediction(self.labels[index].text, float(look.scores[index]), float(look.graph_shares[index]), evidence)
+            for index, evidence in zip(best, explained + [[] for _ in best], strict=False)
         ]
-        return Classification(clip.name, float(self.ranker.match(seen)[0]), predictions, len(segments))
+        return Classification(
+            look.video, float(self.ranker.match(look.seen)[0]), predictions, look.seen.scores.shape[1]
+        )
 
     def _evidence(self, scores: np.ndarray, labels: Sequence[int]) -> list[list[Evidence]]:
         if self.method == "name":
@@ -206,10 +220,25 @@ class Classifier:
 
 
 def classify(
-    videos: Videos, labels: Labels, *, top: int | None = None, frame_folders: bool = False, **options: Any
+    videos: Videos,
+    labels: Labels,
+    *,
+    top: int | None = None,
+    adapt: bool = False,
+    frame_folders: bool = False,
+    **options: Any,
 ) -> Results[Classification]:
     """Rank `labels` for each video. `options` are those of `Classifier`."""
-    return Classifier(labels, **options).classify(videos, top=top, frame_folders=frame_folders)
+    return Classifier(labels, **options).classify(videos, top=top, adapt=adapt, frame_folders=frame_folders)
+
+
+def _adapted(looks: list[_Look | VideoError]) -> list[_Look | VideoError]:
+    if not (read := [look for look in looks if isinstance(look, _Look)]):
+        return looks
+    revised = iter(
+        adapted(np.stack([look.scores for look in read]), np.concatenate([look.seen.vectors for look in read]))
+    )
+    return [dataclasses.replace(look, scores=next(revised)) if isinstance(look, _Look) else look for look in looks]
 
 
 def as_model(model: "Model | PathLike") -> "Model":

@@ -34,9 +34,10 @@ class Example:
 class Dataset:
     path: str
     examples: Sequence[Example]
+    frame_folders: bool = False
 
     def where(self, chosen: np.ndarray) -> "Dataset":
-        return Dataset(self.path, list(itertools.compress(self.examples, chosen)))
+        return Dataset(self.path, list(itertools.compress(self.examples, chosen)), self.frame_folders)
 
     @cached_property
     def classes(self) -> list[str]:
@@ -58,7 +59,7 @@ def read_dataset(path: PathLike, *, frame_folders: bool = False) -> Dataset:
     if not Path(path).exists():
         raise ZsarError(f"{path}: no such data set")
     examples = list(_in_folders(str(path), frame_folders) if Path(path).is_dir() else _in_table(Path(path)))
-    dataset = Dataset(str(path), examples)
+    dataset = Dataset(str(path), examples, frame_folders)
     if len(dataset.classes) < 2:
         found = f"only {dataset.classes[0]!r}" if examples else "none"
         raise ZsarError(f"{path}: a data set needs at least two classes, each a sub-folder of videos; found {found}")

@@ -1,33 +1,37 @@
 """Accuracy on unseen classes, over many splits."""
 
+import dataclasses
 import hashlib
 import json
+import logging
 import typing
 from collections import defaultdict
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kg.graph import Graph
-from kg.labels import Label
-from zsar.presets import Preset, check_choice
+from zsar.presets import Preset, check_choice, preset_from_json
 from zsar.results import Failure, Tabular, json_of
-from zsar.zero_shot.dataset import Dataset
+from zsar.zero_shot.dataset import Dataset, read_dataset
 from zsar.zero_shot.graphs import Study
-from zsar.zero_shot.methods import Ranker
-from zsar.zero_shot.metrics import MethodResult, Outcome, summarise
-from zsar.zero_shot.model import train_model
-from zsar.zero_shot.observations import Observed
-from zsar.zero_shot.protocols import Coverage, Protocol, Trial, coverage, default_splits, make_trial, part_in
+from zsar.zero_shot.metrics import Comparison, MethodResult, compare, summarise
+from zsar.zero_shot.protocols import Coverage, Protocol, coverage, default_splits, make_trial, part_in
 from zsar.zero_shot.splits import Split, read_splits
+from zsar.zero_shot.trials import TrialRunner
 from zsar_base import progress
-from zsar_base.errors import UsageError
-from zsar_base.files import PathLike, replacing
+from zsar_base.errors import UsageError, ZsarError, first_line
+from zsar_base.files import PathLike, read_text, replacing
 
 DEFAULT_SPLITS = 10
+FORMAT_VERSION = 1
+
 _LIBRARIES = ("zsar", "av", "numpy", "onnxruntime", "torch", "transformers")
+
+log = logging.getLogger("zsar")
 
 
 @dataclass(frozen=True)
@@ -35,18 +39,22 @@ class Evaluation(Tabular):
     """Accuracy in percent for each method, with all that is needed to run it again."""
 
     results: dict[str, MethodResult]
+    comparisons: list[Comparison]
     protocol: Protocol
     seed: int
     coverage: Coverage
     failed: list[Failure]
-    inputs: dict[str, str | None]
+    inputs: dict[str, Any]
     preset: Preset
+    epochs_per_split: list[int]
     scorer: dict[str, str]
     hashes: dict[str, str]
     versions: dict[str, str]
     splits: list[Split]
+    format_version: int = FORMAT_VERSION
 
     def save(self, path: PathLike) -> None:
+        """As JSON, from which `rerun` repeats it."""
         with replacing(path) as draft:
             draft.write_text(json.dumps(json_of(self), indent=1), encoding="utf-8")
 
@@ -59,9 +67,11 @@ def evaluate(
     *,
     graph: Graph | PathLike | None = None,
     features: PathLike | None = None,
-    splits: PathLike | None = None,
+    splits: PathLike | list[Split] | None = None,
     max_splits: int | None = None,
     protocol: Protocol | None = None,
+    controls: bool = False,
+    select_epochs: bool = False,
     preset: str | Preset | None = None,
     conceptnet: PathLike = "stored",
     seed: int = 0,
@@ -69,40 +79,45 @@ def evaluate(
     """For each split, train on the seen classes and test every method on the unseen ones.
 
     Without `splits`, ten are drawn from `seed`. The protocol defaults to 50/50, or to all-class for lists of videos.
+    `select_epochs` chooses how long to train inside each split, on seen classes held out for that.
     """
     check_choice("protocol", protocol or "50/50", typing.get_args(Protocol))
     if seed < 0 or (max_splits is not None and max_splits < 1):
         raise UsageError("the seed must be at least 0, and the number of splits at least 1")
-    study = Study.of(dataset, graph, features, preset, conceptnet)
-    classes = study.dataset.classes
+    dataset = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
     if splits is None:
         protocol = protocol or "50/50"
-        listed = default_splits(protocol, classes, max_splits or DEFAULT_SPLITS, seed)
+        listed = default_splits(protocol, dataset.classes, max_splits or DEFAULT_SPLITS, seed)
     else:
-        listed = read_splits(splits, classes)[:max_splits]
+        listed = (splits if isinstance(splits, list) else read_splits(splits, dataset.classes))[:max_splits]
         protocol = protocol or ("50/50" if listed[0].seen else "all-class")
 
-    observed = study.observe(part_in(study.dataset, listed))
-    covered = coverage(observed.dataset, listed)
-    trials = [
-        make_trial(protocol, observed.dataset, split, np.random.default_rng([seed, number]))
-        for number, split in enumerate(listed)
-    ]
-    outcomes = defaultdict(list)
-    for trial in progress.track(trials, "Evaluating splits", len(trials)):
-        for method, outcome in _run(trial, study, observed, seed).items():
+    study = Study.of(dataset, graph, features, preset, conceptnet)
+    observed = study.observe(part_in(dataset, listed))
+    covered, classes = coverage(observed.dataset, listed), observed.dataset.classes
+    trials = [make_trial(protocol, observed.dataset, s, np.random.default_rng([seed, n])) for n, s in enumerate(listed)]
+    runner = TrialRunner(study, observed, seed, controls, protocol == "transductive", select_epochs)
+    outcomes, epochs = defaultdict(list), []
+    for number, trial in enumerate(progress.track(trials, "Evaluating splits", len(trials))):
+        by_method, trained_for = runner.run(trial, number)
+        epochs.append(trained_for)
+        for method, outcome in by_method.items():
             outcomes[method].append(outcome)
-    given = {"dataset": study.dataset.path, "graph": graph, "features": features, "splits": splits}
+
+    paths = {"dataset": dataset.path, "graph": None if isinstance(graph, Graph) else graph, "features": features}
+    options = {"frame_folders": dataset.frame_folders, "controls": controls, "select_epochs": select_epochs}
     return Evaluation(
-        results={method: summarise(each, protocol) for method, each in outcomes.items()},
+        results={method: summarise(each, protocol, classes) for method, each in outcomes.items()},
+        comparisons=compare(outcomes, seed),
         protocol=protocol,
         seed=seed,
         coverage=covered,
         failed=observed.failed,
-        inputs={
-            name: None if value is None or isinstance(value, Graph) else str(value) for name, value in given.items()
-        },
+        inputs={name: path and str(Path(path).absolute()) for name, path in paths.items()}
+        | options
+        | {"conceptnet": str(conceptnet)},
         preset=study.pipeline.preset,
+        epochs_per_split=epochs,
         scorer=observed.scorer,
         hashes={
             "graph": study.graph.digest,
@@ -113,24 +128,35 @@ def evaluate(
     )
 
 
-def _run(trial: Trial, study: Study, observed: Observed, seed: int) -> dict[str, Outcome]:
-    graph, dataset, observations = study.graph, observed.dataset, observed.observations
-    network = None
-    if len(trial.train):
-        actions = np.array([graph.index(name) for name in dataset.classes])[dataset.targets[trial.train]]
-        model = train_model(
-            graph,
-            observations.scores[trial.train],
-            actions,
-            study.pipeline.preset,
-            seed=seed,
-            scorer=observed.scorer,
+def rerun(
+    path: PathLike, *, dataset: PathLike | None = None, graph: PathLike | None = None, features: PathLike | None = None
+) -> Evaluation:
+    """Repeat a saved evaluation, and say what differs. Give any input that has moved since."""
+    try:
+        saved = json.loads(read_text(path))
+        if saved["format_version"] != FORMAT_VERSION:
+            raise ZsarError(
+                f"{path}: has results format {saved['format_version']}, and this zsar reads {FORMAT_VERSION}"
+            )
+        inputs = saved["inputs"]
+        settings = {name: inputs[name] for name in ("controls", "select_epochs", "conceptnet")}
+        settings |= {"graph": graph or inputs["graph"], "features": features or inputs["features"]}
+        settings |= {
+            "splits": [Split(**split) for split in saved["splits"]],
+            "protocol": saved["protocol"],
+            "seed": saved["seed"],
+        }
+        settings["preset"] = dataclasses.replace(preset_from_json(saved["preset"]), device="auto")
+        examples = read_dataset(dataset or inputs["dataset"], frame_folders=inputs["frame_folders"])
+        before = (
+            saved["hashes"] | saved["versions"] | {m: result["per_split"] for m, result in saved["results"].items()}
         )
-        network = model.on(graph)
-    text = None if observations.frames is None else study.pipeline.scorer_text
-    ranker = Ranker([Label(dataset.classes[index]) for index in trial.candidates], graph, text, network)
-    tested = observations[trial.test]
-    return {
-        method: Outcome.of(ranker.probabilities(method, tested)[0], trial, dataset.targets[trial.test])
-        for method in ranker.methods
-    }
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ZsarError(f"{path}: is not a results file of `zsar evaluate` ({first_line(error)})") from error
+    again = evaluate(examples, **settings)
+    now = again.hashes | again.versions | {method: result.per_split for method, result in again.results.items()}
+    if changed := [name for name, value in before.items() if now.get(name) != value]:
+        log.warning("These differ from the saved run: %s", ", ".join(changed))
+    else:
+        log.info("Every hash, version and figure equals the saved run's.")
+    return again

@@ -62,14 +62,16 @@ def train(
     if len(observed.dataset.classes) < 2:
         raise ZsarError(f"{dataset.path}: training needs readable videos of at least two classes")
     nodes = np.array([study.graph.index(name) for name in observed.dataset.classes])
-    scores, actions = observed.observations.scores, nodes[observed.dataset.targets]
+    videos, pipeline = observed.observations, study.pipeline
+    text = None if videos.frames is None else pipeline.scorer_text
     model = train_model(
-        study.graph, scores, actions, study.pipeline.preset, seed=seed, scorer=observed.scorer, folder=folder
+        study.graph, videos, nodes[observed.dataset.targets], pipeline.preset, text=text, seed=seed, folder=folder
     )
+    model.scorer = observed.scorer
     model.save(folder)
     return Training(
         model=str(out),
-        videos=len(scores),
+        videos=len(videos),
         classes=len(model.seen),
         objects=len(study.graph.objects),
         graph=study.graph.digest,

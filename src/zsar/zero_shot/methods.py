@@ -11,7 +11,7 @@ from kg.graph import Graph
 from kg.labels import Label
 from zsar.zero_shot.observations import Observations
 from zsar.zero_shot.text_space import TextSpace
-from zsar_base.maths import sigmoid, softmax
+from zsar_base.maths import softmax
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 Method = Literal["name", "objects", "tsgcn", "fused"]
 METHODS: tuple[Method, ...] = typing.get_args(Method)
 
-# Softmax temperatures and the graph's part in `fused`, chosen on UCF101 groups 1-10.
-_NAME_SHARPNESS = 100.0
+# The softmax's temperature for `objects`, and the graph's part in `fused`, chosen on UCF101 groups 1-10.
 _OBJECTS_SHARPNESS = 4.0
 _GRAPH_PART = 0.1
 
@@ -49,12 +48,15 @@ class Ranker:
         by_graph = softmax(self._graph_logits(method, seen))
         if method != "fused" or self._text is None:
             return by_graph, by_graph
-        through_graph = _GRAPH_PART * by_graph
-        return (1 - _GRAPH_PART) * softmax(self.name_logits(seen)) + through_graph, through_graph
+        logits, through_graph = self.name_logits(seen), _GRAPH_PART * by_graph
+        if self._network and self._network.exemplars and seen.frames is not None:
+            numbers = [self._network.seen_classes.get(node) for node in self.nodes.tolist()]
+            logits = self._network.exemplars.rerank(logits, seen.frames, numbers)
+        return (1 - _GRAPH_PART) * softmax(logits) + through_graph, through_graph
 
     def name_logits(self, seen: Observations) -> np.ndarray:
-        assert seen.frames is not None
-        return _NAME_SHARPNESS * (seen.frames @ self._name_vectors.T).astype(np.float64)
+        assert self._text and seen.frames is not None
+        return self._text.name_logits(seen.frames, self._name_vectors)
 
     def contributions(self, method: Method, scores: np.ndarray, labels: Sequence[int]) -> np.ndarray:
         """For one video [T, O], each object's term in each of these labels' graph scores: [len(labels), O]."""
@@ -67,10 +69,7 @@ class Ranker:
         if self._text is None or seen.frames is None:
             # A classifier can say only how much of its probability went to the best label's objects.
             return np.clip((self._links.sign() @ seen.scores.mean(axis=1).T).max(axis=0), 0, 1)
-        best_object = _NAME_SHARPNESS * (seen.frames @ self._text.background.T).max(axis=1)
-        lead = self.name_logits(seen).max(axis=1) - best_object
-        # The best of many labels leads by more through chance alone.
-        return sigmoid(0.72 * (lead + 0.6 - 0.9 * np.log(len(self._labels))))
+        return self._text.match(seen.frames, self.name_logits(seen))
 
     @cached_property
     def nodes(self) -> np.ndarray:

@@ -1,18 +1,23 @@
 """A trained TS-GCN with the graph and the settings that it was trained with."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import torch
 from scipy import sparse
+from torch.nn.functional import cross_entropy
 
 from kg.graph import Graph
+from kg.labels import Label
 from zsar.core import checkpoint
 from zsar.core.training import Schedule, fit, run_identity, seeded, torch_device
 from zsar.presets import Preset, preset_from_json
+from zsar.zero_shot.exemplars import Exemplars
+from zsar.zero_shot.observations import Observations
+from zsar.zero_shot.text_space import TextSpace
 from zsar.zero_shot.tsgcn import TSGCN, GraphInputs
 from zsar_base.files import PathLike
 from zsar_base.maths import unit
@@ -39,12 +44,14 @@ def graph_inputs(graph: Graph, preset: Preset, *, propagate: bool = True) -> Gra
 
 
 class Scoring:
-    """A network bound to one graph, for inference."""
+    """A model bound to one graph, for inference. `seen_classes` gives the number of each seen action's node."""
 
-    def __init__(self, network: TSGCN, inputs: GraphInputs, batch_size: int) -> None:
-        self._network, self._inputs, self._batch_size = network, inputs, batch_size
+    def __init__(self, model: "Model", graph: Graph, inputs: GraphInputs) -> None:
+        self._network, self._inputs, self._batch_size = model.network, inputs, model.preset.batch_size
+        self.exemplars = model.exemplars
+        self.seen_classes = {graph.index(name): number for number, name in enumerate(model.seen)}
         with torch.inference_mode():
-            self._classifiers = network.classifiers(inputs)
+            self._classifiers = self._network.classifiers(inputs)
 
     @torch.inference_mode()
     def logits(self, scores: np.ndarray) -> np.ndarray:
@@ -71,10 +78,11 @@ class Model:
     scorer: dict[str, str]
     seen: list[str]
     losses: list[float]
+    exemplars: Exemplars | None = field(default=None, repr=False)
 
     def on(self, graph: Graph, *, propagate: bool = True) -> Scoring:
         """`graph` is the model's own, or an extension of it."""
-        return Scoring(self.network, graph_inputs(graph, self.preset, propagate=propagate), self.preset.batch_size)
+        return Scoring(self, graph, graph_inputs(graph, self.preset, propagate=propagate))
 
     def save(self, folder: PathLike) -> None:
         graph_header, graph_arrays = self.graph.to_archive()
@@ -85,9 +93,8 @@ class Model:
             "losses": self.losses,
             "graph": graph_header,
         }
-        checkpoint.save(
-            folder, FAMILY, header, graph_arrays | checkpoint.to_arrays("weights", self.network.state_dict())
-        )
+        arrays = graph_arrays | checkpoint.to_arrays("weights", self.network.state_dict())
+        checkpoint.save(folder, FAMILY, header, arrays | (vars(self.exemplars) if self.exemplars else {}))
 
     @classmethod
     def load(cls, folder: PathLike) -> "Model":
@@ -96,55 +103,82 @@ class Model:
             preset = dataclasses.replace(preset_from_json(header["preset"]), device="auto")
             network = _new_network(graph, preset, seed=0)
             network.load_state_dict(checkpoint.to_state("weights", arrays))
-            return cls(network.eval(), graph, preset, header["scorer"], header["seen"], header["losses"])
+            exemplars = (
+                Exemplars(arrays["centre"], arrays["whitening"], arrays["weights"]) if "centre" in arrays else None
+            )
+            return cls(network.eval(), graph, preset, header["scorer"], header["seen"], header["losses"], exemplars)
 
 
 def train_model(
     graph: Graph,
-    scores: np.ndarray,
+    videos: Observations,
     actions: np.ndarray,
     preset: Preset,
     *,
-    seed: int,
-    scorer: dict[str, str],
+    text: TextSpace | None = None,
+    seed: int = 0,
     propagate: bool = True,
+    attend: bool = True,
     folder: Path | None = None,
+    after_epoch: Callable[[Model], None] = lambda model: None,
 ) -> Model:
-    """Learn from object scores [B, T, O] and each video's action node. The softmax is over these actions alone.
+    """Learn from videos and their action nodes. The softmax is over these actions alone.
 
+    TS-GCN reads only the object scores. With `text`, the model also learns its classes' look, for `fused`.
     With a `folder`, an interrupted run resumes from the state that it left there.
     """
-    inputs = graph_inputs(graph, preset, propagate=propagate)
-    device = inputs.vectors.device
-    network = _new_network(graph, preset, seed)
-    seen, positions = np.unique(actions, return_inverse=True)
-    videos, targets, columns = (
-        torch.from_numpy(scores),
-        torch.from_numpy(positions),
-        torch.from_numpy(seen).to(device),
-    )
+    inputs, network = graph_inputs(graph, preset, propagate=propagate), _new_network(graph, preset, seed)
+    network.attention.requires_grad_(attend)  # γ starts at 0
+    seen, targets = np.unique(actions, return_inverse=True)
+    model = Model(network, graph, preset, {}, [graph.actions[action] for action in seen], [])
+    scores, device = torch.from_numpy(videos.scores), inputs.vectors.device
 
     def logits(indices: torch.Tensor) -> torch.Tensor:
-        return network(videos[indices].to(device), inputs)[:, columns]
+        return network(scores[indices].to(device), inputs)[:, seen.tolist()]
 
     if preset.twin_start:
         with torch.no_grad():
-            spread = logits(torch.linspace(0, len(videos) - 1, 2 * preset.batch_size).long()).std(dim=1).mean()
+            spread = logits(torch.linspace(0, len(scores) - 1, 2 * preset.batch_size).long()).std(dim=1).mean()
             network.gain *= _STARTING_LOGIT_STD / spread if spread > 0 else 1
-    schedule = Schedule(
-        "adam", preset.learning_rate, preset.weight_decay, preset.batch_size, preset.epochs, bfloat16=preset.bfloat16
-    )
-    run = run_identity(graph.digest, scores, actions, preset, seed, propagate) if folder else ""
-    losses = fit(
+    run = run_identity(graph.digest, videos.scores, actions, preset, seed) if folder else ""
+    model.losses = fit(
         network,
-        lambda indices: torch.nn.functional.cross_entropy(logits(indices), targets[indices].to(device)),
-        len(videos),
-        schedule,
+        lambda indices: cross_entropy(logits(indices), torch.from_numpy(targets)[indices].to(device)),
+        len(scores),
+        Schedule(
+            "adam",
+            preset.learning_rate,
+            preset.weight_decay,
+            preset.batch_size,
+            preset.epochs,
+            bfloat16=preset.bfloat16,
+        ),
         seed=seed,
         state_file=checkpoint.progress_file(folder, run) if folder else None,
         description="Training TS-GCN",
+        after_epoch=lambda: after_epoch(model),
     )
-    return Model(network, graph, preset, scorer, [graph.actions[action] for action in seen], losses)
+    if text and videos.frames is not None:
+        names = text.label_vectors([Label(name).phrase for name in model.seen])
+        model.exemplars = Exemplars.fitted(videos.frames, targets, text.name_logits(videos.frames, names))
+    return model
+
+
+def choose_epochs(graph: Graph, videos: Observations, actions: np.ndarray, preset: Preset, seed: int) -> int:
+    """Treat a third of the seen classes as unseen, and find after which epoch their loss is lowest."""
+    classes = np.random.default_rng(seed).permutation(np.unique(actions))
+    if len(classes) < 4:
+        return preset.epochs
+    held = np.sort(classes[: max(len(classes) // 3, 2)])
+    is_held, losses = np.isin(actions, held), []
+
+    def validate(model: Model) -> None:
+        logits = torch.from_numpy(model.on(graph).logits(videos.scores[is_held])[:, held])
+        losses.append(float(cross_entropy(logits, torch.from_numpy(np.searchsorted(held, actions[is_held])))))
+
+    longer = dataclasses.replace(preset, epochs=2 * preset.epochs)
+    train_model(graph, videos[~is_held], actions[~is_held], longer, seed=seed, after_epoch=validate)
+    return int(np.argmin(losses)) + 1
 
 
 def _new_network(graph: Graph, preset: Preset, seed: int) -> TSGCN:

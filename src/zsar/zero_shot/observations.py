@@ -30,6 +30,11 @@ class Observations:
     def __len__(self) -> int:
         return len(self.scores)
 
+    @property
+    def vectors(self) -> np.ndarray:
+        """[B, D], by which videos resemble one another."""
+        return unit(np.sqrt(np.abs(self.scores).mean(axis=1))) if self.frames is None else self.frames
+
     def __getitem__(self, videos: np.ndarray) -> "Observations":
         return Observations(self.scores[videos], None if self.frames is None else self.frames[videos])
 

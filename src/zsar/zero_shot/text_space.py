@@ -9,9 +9,12 @@ from kg.conceptnet.assertions import Assertion
 from kg.labels import Label
 from video.scorers.image_text import TextEncoder
 from zsar.zero_shot.shipped import OBJECT_PROMPT, shipped
-from zsar_base.maths import unit
+from zsar_base.maths import log_sum_exp, sigmoid, unit
 
 LABEL_PROMPTS = ("a photo of a person {}.", "a person doing {}.", "a demonstration of {}.")
+
+# From a cosine to a logit; close to what CLIP and SigLIP both learnt.
+SHARPNESS = 100.0
 
 _BACKGROUND_OBJECTS = 512
 _STYLE_SAMPLES = 32
@@ -44,6 +47,22 @@ class TextSpace:
         """A fixed sample of objects, which says how well a frame matches just any name."""
         return self.object_vectors(_sample(_BACKGROUND_OBJECTS))
 
+    def name_logits(self, frames: np.ndarray, label_vectors: np.ndarray) -> np.ndarray:
+        return SHARPNESS * (frames @ label_vectors.T).astype(np.float64)
+
+    def match(self, frames: np.ndarray, name_logits: np.ndarray) -> np.ndarray:
+        """How likely it is that any of the labels applies to each frame vector [B, D].
+
+        The best label's logit is set against how well the frame fits any action at all, and the object that
+        fits best. The weights are a logistic regression's, fitted for SigLIP on UCF101 groups 1-10.
+        """
+        any_action, usual_object = (SHARPNESS * frames @ v for v in (self._label_centre, self.background.mean(axis=0)))
+        objects = self._known_objects
+        best_object = log_sum_exp(SHARPNESS * frames @ objects.T) + np.log(len(shipped().row_of) / len(objects))
+        lead = name_logits.max(axis=1) - 1.1 * any_action + 1.3 * usual_object - 1.1 * best_object
+        # The best of many labels leads by more through chance alone.
+        return sigmoid(0.83 * (lead + 12 - 0.87 * np.log(name_logits.shape[1])))
+
     def of_objects(self, names: Sequence[str]) -> np.ndarray:
         """Centred, for the graph."""
         return self.object_vectors(names) - self.background.mean(axis=0)
@@ -54,6 +73,11 @@ class TextSpace:
 
     def informed_by(self, assertions: Sequence[Assertion]) -> "TextSpace":
         return self
+
+    @cached_property
+    def _known_objects(self) -> np.ndarray:
+        is_shipped = shipped().model_digest == self.digest
+        return self.object_vectors(shipped().vocabulary.names) if is_shipped else self.background
 
     @cached_property
     def _label_centre(self) -> np.ndarray:

@@ -143,7 +143,13 @@ def test_figures_worked_out_by_hand():
     trial = Trial(None, None, candidates=np.array([0, 2, 3, 4, 5, 6]), unseen=np.array([2, 3]))
     truth = np.array([0, 0, 0, 0, 2, 2, 3, 6])
     outcome = Outcome.of(np.eye(6)[[0, 0, 0, 1, 1, 0, 2, 0]], trial, truth)
-    plain, generalized = summarise([outcome], "50/50"), summarise([outcome], "generalized")
+    plain, generalized = summarise([outcome], "50/50", "abcdefg"), summarise([outcome], "generalized", "abcdefg")
+    assert plain.by_class == {"a": 75, "c": 50, "d": 100, "g": 0}
+    assert [tuple(vars(each).values()) for each in plain.confusions] == [
+        ("g", "a", 100),
+        ("c", "a", 50),
+        ("a", "c", 25),
+    ]
     assert (plain.mean, plain.per_class, plain.top5) == (62.5, 56.25, 87.5)
     assert (generalized.seen, generalized.unseen, generalized.mean) == (37.5, 75, 50)
 

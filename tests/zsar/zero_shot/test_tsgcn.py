@@ -8,6 +8,7 @@ from kg.graph import Edge, Graph
 from literal.tsgcn import LiteralTSGCN
 from zsar.zero_shot import tsgcn
 from zsar.zero_shot.model import train_model
+from zsar.zero_shot.observations import Observations
 from zsar.zero_shot.tsgcn import TSGCN, GraphInputs
 
 ACTIONS, OBJECTS = 4, 9
@@ -77,7 +78,7 @@ def toy_problem():
 def test_training_on_seen_classes_recognises_unseen_ones(name):
     graph, scores, actions = toy_problem()
     preset = zsar.preset(name, widths=(64, 32), epochs=20, learning_rate=2e-3, batch_size=16)
-    model = train_model(graph, scores[actions < 5], actions[actions < 5], preset, seed=0, scorer={})
+    model = train_model(graph, Observations(scores[actions < 5], None), actions[actions < 5], preset)
     assert model.losses[-1] < model.losses[0] * 0.8
     logits = model.on(graph).logits(scores[actions >= 5])
     assert (logits[:, 5:].argmax(axis=1) + 5 == actions[actions >= 5]).mean() > 0.8
@@ -86,5 +87,5 @@ def test_training_on_seen_classes_recognises_unseen_ones(name):
 
 def test_unseen_classes_are_not_negatives_in_the_loss():
     graph, scores, actions = toy_problem()
-    model = train_model(graph, 0 * scores[actions < 2], actions[actions < 2], zsar.preset(epochs=1), seed=0, scorer={})
+    model = train_model(graph, Observations(0 * scores[actions < 2], None), actions[actions < 2], zsar.preset(epochs=1))
     assert model.losses == pytest.approx([np.log(2)])

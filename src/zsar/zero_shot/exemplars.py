@@ -1,0 +1,47 @@
+"""What a model learns of its seen classes' own look. It only ever re-ranks those classes among themselves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from zsar_base.maths import log_sum_exp, softmax, unit
+
+# Chosen on UCF101 groups 1-10.
+_SHRINKAGE = 2.0
+_RIDGE = 0.5
+_NAME_SOFTENING = 0.6
+_STRENGTH = 10.0
+
+
+@dataclass(frozen=True)
+class Exemplars:
+    """A linear classifier on frame vectors that are centred, whitened within classes and scaled to length 1."""
+
+    centre: np.ndarray  # [D]
+    whitening: np.ndarray  # [D, D]
+    weights: np.ndarray  # [D, seen classes]
+
+    @classmethod
+    def fitted(cls, frames: np.ndarray, targets: np.ndarray, name_logits: np.ndarray) -> "Exemplars":
+        """A class's weights are its mean, plus a ridge regression on what the names alone get wrong."""
+        frames, one_hot = frames.astype(np.float64), np.eye(name_logits.shape[1])[targets]
+        centre, means = frames.mean(axis=0), one_hot.T @ frames / one_hot.sum(axis=0)[:, None]
+        variances, axes = np.linalg.eigh((within := frames - means[targets]).T @ within / len(frames))
+        whitening = axes / np.sqrt(variances + _SHRINKAGE * variances.mean() + 1e-9)
+        points, errors = unit((frames - centre) @ whitening), one_hot - softmax(_NAME_SOFTENING * name_logits)
+        corrections = np.linalg.solve(points.T @ points + _RIDGE * np.eye(len(centre)), points.T @ errors)
+        weights = _STRENGTH * (unit((means - centre) @ whitening).T + corrections)
+        return cls(*(array.astype(np.float32) for array in (centre, whitening, weights)))
+
+    def rerank(self, logits: np.ndarray, frames: np.ndarray, seen: Sequence[int | None]) -> np.ndarray:
+        """`seen` gives each label's seen class, or None. The seen labels keep their joint probability, which
+        is what stops a model from leaning towards the classes that it was trained on."""
+        columns = [column for column, number in enumerate(seen) if number is not None]
+        if len(columns) < 2:
+            return logits
+        weights = self.weights[:, [number for number in seen if number is not None]]
+        informed = logits[:, columns] + unit((frames - self.centre) @ self.whitening) @ weights
+        result = logits.copy()
+        result[:, columns] = informed + (log_sum_exp(logits[:, columns]) - log_sum_exp(informed))[:, None]
+        return result
