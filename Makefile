@@ -16,7 +16,7 @@ FEATURES = $(call quote,$(OUT)/features)
 PARTS = $(call option,preset,$(PRESET)) $(call option,scorer,$(SCORER)) $(OPTIONS)
 DEMO_CLIP := .venv/demo/bikes.mp4
 
-.PHONY: install demo test lint bench build-kg extract-objects evaluate vocabulary
+.PHONY: install demo test faults lint bench build-kg extract-objects evaluate vocabulary
 
 install: $(INSTALLED)
 
@@ -36,6 +36,9 @@ demo: $(INSTALLED) $(DEMO_CLIP)
 
 test: $(INSTALLED) $(DEMO_CLIP)
 	$(BIN)/pytest
+
+faults: $(INSTALLED) $(DEMO_CLIP)
+	KILLS=20 $(BIN)/pytest tests/pipelines/test_faults.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -13,6 +14,9 @@ from pipelines.main import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+# Before Ray is imported: keep its test clusters on the loopback address.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
@@ -97,3 +101,15 @@ def shared(tmp_path_factory):
         return folder
 
     return find
+
+
+@pytest.fixture(scope="session")
+def joined(footage, tmp_path_factory):
+    """Two seconds each of: a man in a car, blue, a cartoon rabbit, blue, the man again."""
+    man, rabbit = (
+        [np.asarray(picture.resize((320, 180))) for _, picture in media.pictures_at(footage / name, range(40, 100))]
+        for name in ("carphone_pristine.mp4", "bigbuckbunny.mp4")
+    )
+    blue = [media.flat(media.BLUE, 320, 180)] * 60
+    path = tmp_path_factory.mktemp("joined") / "joined.webm"
+    return media.write(path, man + blue + rabbit + blue + man, "libvpx", options={"b": "1M", "deadline": "realtime"})

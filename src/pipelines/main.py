@@ -9,18 +9,27 @@ from typing import Annotated
 import typer
 
 import zsar
-from pipelines.commands import graph, hoi, research, skeleton, videos
+from pipelines.commands import cache, graph, hoi, research, skeleton, videos
 from pipelines.console import reporting, say
 from zsar_base.errors import UsageError, ZsarError, first_line
 
 INTERRUPTED = 130
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for command in (videos.classify, research.extract, research.train, research.evaluate, research.rerun):
+for command in (
+    videos.classify,
+    videos.timeline,
+    videos.search,
+    research.extract,
+    research.train,
+    research.evaluate,
+    research.rerun,
+):
     app.command()(command)
 app.add_typer(graph.app, name="kg")
 app.add_typer(skeleton.app, name="skeleton")
 app.add_typer(hoi.app, name="hoi")
+app.add_typer(cache.app, name="cache")
 
 
 def _print_version(asked: bool) -> None:

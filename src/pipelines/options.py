@@ -37,6 +37,7 @@ FrameFolders = Annotated[bool, Option("--frame-folders", help="Take each folder 
 Seed = Annotated[int, Option(min=0, help="Equal seeds give equal results.")]
 Top = Annotated[int | None, Option(min=1, help="Keep only this many of the best.")]
 ModelOut = Annotated[str, Option("--out", metavar="DIR", help="Where to save the model.")]
+Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write a self-contained web page.")]
 PictureOut = Annotated[str, Option("--out", metavar="FILE", help="A .png, .svg or .pdf file.")]
 Size = Annotated[Literal["default", "paper"], Option(help="Sized for a CPU, or the paper's network and schedule.")]
 Epochs = Annotated[int | None, Option(min=1, help="Train for this long instead.")]

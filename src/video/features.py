@@ -85,21 +85,38 @@ class Clip:
         """The scorer's mean feature over each span of frames, [len(spans), D]; by default, the segments."""
         spans = self.frames_of() if spans is None else spans
         scorer, cache = self._extractor.scorer, shared_cache()
-        prefix = f"{scorer.network.identity}|{scorer.framing}|{self._identity}|"
-        known = {span: cache.get("frames", f"{prefix}{span}") for span in spans}
+        known = {span: cache.get("frames", self._frames_key(span)) for span in spans}
         if missing := sorted((s for s in known if known[s] is None), key=lambda s: (s.start, s.stop)):
             numbers = sorted({number for span in missing for number in span})
             batches = map(scorer.encode, self._video.read(numbers, scorer.framing))
             means = _span_means(missing, zip(numbers, itertools.chain.from_iterable(batches), strict=True))
             self._check_unchanged()
-            cache.put("frames", {f"{prefix}{span}": mean for span, mean in means.items()})
+            cache.put("frames", {self._frames_key(span): mean for span, mean in means.items()})
             known |= means
         return np.stack([feature for span in spans if (feature := known[span]) is not None])
+
+    def is_cached(self) -> bool:
+        """Whether all 16 segments are. This decodes nothing."""
+        if shared_cache().get("segments", self._plan_key(SEGMENTS)) is None:
+            return False
+        return all(shared_cache().get("frames", self._frames_key(span)) is not None for span in set(self.frames_of()))
+
+    def cache_entries(self, features: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
+        """The segments' features as another machine's cache would hold them, by kind and key."""
+        frames = dict(zip(map(self._frames_key, self.frames_of()), features, strict=True))
+        return {"segments": {self._plan_key(SEGMENTS): self._plan(SEGMENTS)}, "frames": frames}
+
+    def _frames_key(self, span: range) -> str:
+        scorer = self._extractor.scorer
+        return f"{scorer.network.identity}|{scorer.framing}|{self._identity}|{span}"
+
+    def _plan_key(self, segments: int) -> str:
+        return f"{self._identity}|{self._extractor.sampling}|{segments}"
 
     def _plan(self, segments: int) -> np.ndarray:
         """The duration, then each segment's first and past-the-last frame."""
         if segments not in self._plans:
-            key = f"{self._identity}|{self._extractor.sampling}|{segments}"
+            key = self._plan_key(segments)
             if (plan := shared_cache().get("segments", key)) is None:
                 timeline = self._video.timeline
                 if len(timeline) >= MAX_FRAMES:

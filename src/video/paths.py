@@ -48,7 +48,7 @@ def walk(folder: str, *, frame_folders: bool = False, ancestors: frozenset[Path]
         entries = sorted((entry for entry in listing if not is_clutter(entry.name)), key=lambda e: e.name)
     has_frames = False
     for entry in entries:
-        suffix = Path(entry.name).suffix.lower()
+        suffix = entry.name[entry.name.rfind(".") :].lower()  # Path would be most of a large folder's time
         if entry.is_dir():
             yield from walk(entry.path, frame_folders=frame_folders, ancestors=ancestors | {real})
         elif frame_folders and suffix in IMAGE_SUFFIXES:

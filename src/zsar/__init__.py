@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from kg.picture import draw_neighbourhood as draw_neighbourhood
     from zsar.presets import Preset as Preset
     from zsar.presets import preset as preset
+    from zsar.storage import clear_stored as clear_stored
+    from zsar.storage import stored as stored
     from zsar.zero_shot.classification import Classification as Classification
     from zsar.zero_shot.classification import Classifier as Classifier
     from zsar.zero_shot.classification import classify as classify
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     from zsar.zero_shot.learning import train as train
     from zsar.zero_shot.model import Model as Model
     from zsar.zero_shot.plots import plot_evaluation as plot_evaluation
+    from zsar.zero_shot.searching import search as search
+    from zsar.zero_shot.timelines import timeline as timeline
     from zsar_base.errors import UsageError as UsageError
     from zsar_base.errors import ZsarError as ZsarError
 
@@ -51,6 +55,9 @@ _NAMES_IN = {
     "zsar.zero_shot.graphs": ["build_graph"],
     "zsar.zero_shot.learning": ["train"],
     "zsar.zero_shot.model": ["Model"],
+    "zsar.zero_shot.searching": ["search"],
+    "zsar.zero_shot.timelines": ["timeline"],
+    "zsar.storage": ["clear_stored", "stored"],
     "zsar_base.errors": ["UsageError", "ZsarError"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_IN.items() for name in names}

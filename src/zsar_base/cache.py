@@ -50,6 +50,10 @@ class Cache:
         with self._guarded(), self._database:
             self._database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
 
+    def clear(self) -> None:
+        with self._guarded():
+            self._database.executescript("DELETE FROM entries; VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         try:

@@ -1,6 +1,7 @@
 """Commands for a labelled data set: extract, train, evaluate."""
 
 import sys
+from contextlib import nullcontext
 from typing import Annotated, Literal
 
 import typer
@@ -28,6 +29,7 @@ def extract(
     choice: PresetChoice,
     graph: options.GraphFile = None,
     out: Annotated[str | None, Option(metavar="FOLDER", help="Write a 16 x O matrix for each video.")] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Use this Ray cluster; local starts one.")] = None,
     frame_folders: options.FrameFolders = False,
     format: options.OutputFormat = "table",
 ) -> None:
@@ -35,8 +37,11 @@ def extract(
 
     Example: zsar extract UCF-101 --graph runs/graph --out runs/features
     """
+    from pipelines.cluster import ray_cluster
+
     loaded, preset = _graph_and_preset(graph, choice)
-    result = zsar.extract(paths, graph=loaded, out=out, preset=preset, frame_folders=frame_folders)
+    with ray_cluster(ray) if ray else nullcontext() as spread:
+        result = zsar.extract(paths, graph=loaded, out=out, preset=preset, frame_folders=frame_folders, spread=spread)
     show(result, format)
     raise typer.Exit(1 if result.failed else 0)
 
@@ -93,6 +98,7 @@ def evaluate(
     ] = False,
     out: ResultsOut = None,
     plot: PlotOut = None,
+    report: options.Report = None,
     conceptnet: options.StoredConceptNet = "stored",
     seed: options.Seed = 0,
     frame_folders: options.FrameFolders = False,
@@ -116,7 +122,7 @@ def evaluate(
         conceptnet=conceptnet,
         seed=seed,
     )
-    _present(result, format, out, plot)
+    _present(result, format, out, plot, report)
 
 
 def rerun(
@@ -126,16 +132,17 @@ def rerun(
     features: options.FeatureFolder = None,
     out: ResultsOut = None,
     plot: PlotOut = None,
+    report: options.Report = None,
     format: options.OutputFormat = "table",
 ) -> None:
     """Repeat a saved evaluation with its splits, seed and settings, and say what differs.
 
     Example: zsar rerun runs/results.json
     """
-    _present(zsar.rerun(results, dataset=dataset, graph=graph, features=features), format, out, plot)
+    _present(zsar.rerun(results, dataset=dataset, graph=graph, features=features), format, out, plot, report)
 
 
-def _present(result: "zsar.Evaluation", format: Format, out: str | None, plot: str | None) -> None:
+def _present(result: "zsar.Evaluation", format: Format, out: str | None, plot: str | None, report: str | None) -> None:
     covered = result.coverage
     say(
         f"{result.protocol} protocol, {len(result.splits)} splits; {covered.classes_evaluated} of "
@@ -165,6 +172,10 @@ def _present(result: "zsar.Evaluation", format: Format, out: str | None, plot: s
         result.save(out)
     if plot:
         zsar.plot_evaluation(result, plot)
+    if report:
+        from pipelines.reports import evaluation_report
+
+        evaluation_report(result, report)
     raise typer.Exit(1 if result.failed else 0)
 
 

@@ -1,10 +1,10 @@
 """Commands for someone with videos and action names."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Literal, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TextIO
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 import zsar
 from pipelines import options
@@ -40,29 +40,94 @@ def classify(
     edits: options.EditFile = None,
     conceptnet: options.StoredConceptNet = "stored",
     frame_folders: options.FrameFolders = False,
+    report: options.Report = None,
     format: options.OutputFormat = "table",
 ) -> None:
     """Rank action names for each video, with the objects and links behind each answer.
 
     Example: zsar classify clip.mp4 --labels "cycling, swimming, cooking"
     """
-    names = options.labels_from(labels, labels_file)
-    trained = zsar.Model.load(model) if model else None
-    preset = choice.resolve(trained.preset if trained else None)
-    classifier = zsar.Classifier(
-        names, method=method, model=trained, preset=preset, conceptnet=conceptnet, edits=edits, effort=effort
-    )
-    failures = 0
+    classifier = _classifier(options.labels_from(labels, labels_file), choice, method, model, conceptnet, edits, effort)
+    kept: list[zsar.Classification] = []
 
-    def counted() -> Iterator["zsar.Classification"]:
-        nonlocal failures
+    def results() -> Iterator["zsar.Classification"]:
         shown = top or (_TABLE_LABELS if format == "table" else None)
         for result in classifier.stream(paths, top=shown, adapt=adapt, frame_folders=frame_folders):
-            failures += result.error is not None
+            if report or result.error:
+                kept.append(result)
             yield result
 
-    show_each(counted(), format, _write_ranking)
-    raise typer.Exit(1 if failures else 0)
+    show_each(results(), format, _write_ranking)
+    if report:
+        from pipelines.reports import classification_report
+
+        classification_report(kept, classifier, report)
+    raise typer.Exit(1 if any(result.error for result in kept) else 0)
+
+
+@with_preset_options
+def timeline(
+    video: Annotated[str, Argument(metavar="VIDEO", help="A video of any length.")],
+    *,
+    choice: PresetChoice,
+    labels: options.LabelText = None,
+    labels_file: options.LabelFile = None,
+    step: Annotated[float, Option(metavar="SECONDS", help="The time between the frames that are scored.")] = 0.5,
+    method: MethodOption = "fused",
+    model: ModelFolder = None,
+    edits: options.EditFile = None,
+    conceptnet: options.StoredConceptNet = "stored",
+    report: options.Report = None,
+    format: options.OutputFormat = "table",
+) -> None:
+    """Say when each action happens. The label is empty where none applies.
+
+    Example: zsar timeline holiday.mp4 --labels "surfing, eating" --report timeline.html
+    """
+    classifier = _classifier(options.labels_from(labels, labels_file), choice, method, model, conceptnet, edits)
+    show_each(spans := zsar.timeline(video, classifier, step_seconds=step), format)
+    if report:
+        from pipelines.reports import timeline_report
+
+        timeline_report(video, spans, report)
+
+
+@with_preset_options
+def search(
+    folder: Annotated[str, Argument(metavar="FOLDER", help="Videos and images, at any depth.")],
+    query: Annotated[str, Argument(metavar="QUERY", help="What to look for, in a few words.")],
+    *,
+    choice: PresetChoice,
+    top: options.Top = 10,
+    report: options.Report = None,
+    format: options.OutputFormat = "table",
+) -> None:
+    """Find the best moments in a folder. The first search indexes it; later ones read only what has changed.
+
+    Example: zsar search ~/Videos "playing guitar" --report found.html
+    """
+    show_each(hits := zsar.search(folder, query, top=top or 10, preset=choice.resolve()), format)
+    if report:
+        from pipelines.reports import search_report
+
+        search_report(query, hits, report)
+    raise typer.Exit(1 if hits.failed else 0)
+
+
+def _classifier(
+    labels: list[str],
+    choice: PresetChoice,
+    method: Any,
+    model: str | None,
+    conceptnet: str,
+    edits: str | None,
+    effort: Any = None,
+) -> "zsar.Classifier":
+    trained = zsar.Model.load(model) if model else None
+    preset = choice.resolve(trained.preset if trained else None)
+    return zsar.Classifier(
+        labels, method=method, model=trained, preset=preset, conceptnet=conceptnet, edits=edits, effort=effort
+    )
 
 
 def _write_ranking(result: "zsar.Classification", file: TextIO) -> None:

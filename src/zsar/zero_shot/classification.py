@@ -154,7 +154,7 @@ class Classifier:
             self.graph = self.pipeline.build_graph(self.labels, open_conceptnet(conceptnet), changes, peers=False)
         _note_unmatched(self.graph, [label.text for label in self.labels])
         self.ranker = Ranker(self.labels, self.graph, text, trained.on(self.graph) if trained else None)
-        self._object_scores = self.pipeline.object_scores(self.graph)
+        self.object_scores = self.pipeline.object_scores(self.graph)
 
     def classify(
         self, videos: Videos, *, top: int | None = None, adapt: bool = False, frame_folders: bool = False
@@ -179,17 +179,25 @@ class Classifier:
             else:
                 yield self._explained(look, top)
 
-    def observe(self, features: np.ndarray) -> Observations:
+    def segment_scores(self, video: PathLike | np.ndarray, objects: Sequence[str]) -> dict[str, list[float]]:
+        """How strongly each of these objects of the graph shows in each of the video's 16 segments."""
+        source = video if isinstance(video, np.ndarray) else str(video)
+        (scores,) = self.pipeline.extractor.map(lambda clip: self.object_scores(clip.features()), [source])
+        if isinstance(scores, VideoError):
+            raise scores
+        return {name: scores[:, self.graph.objects.index(name)].tolist() for name in objects}
+
+    def _observe(self, features: np.ndarray) -> Observations:
         """One video's features [T, D], as the methods take them."""
         frames = mean_frame(features)[None] if self.pipeline.scorer_text else None
-        return Observations(self._object_scores(features)[None], frames)
+        return Observations(self.object_scores(features)[None], frames)
 
     def _look(self, clip: Clip) -> _Look:
         is_long = self._effort == "balanced" and clip.duration_seconds > _ONE_SHOT_SECONDS
         spans, segments = clip.frames_of(), list[int]()
         for more in _ROUNDS["full" if is_long else self._effort]:
             segments = sorted(segments + more)
-            seen = self.observe(clip.features([spans[segment] for segment in segments]))
+            seen = self._observe(clip.features([spans[segment] for segment in segments]))
             (scores,), (through_graph,) = self.ranker.probabilities(self.method, seen)
             if len(scores) > 1 and scores.max() >= _CLEAR_LEAD * np.partition(scores, -2)[-2]:
                 break

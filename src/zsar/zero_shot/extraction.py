@@ -1,7 +1,10 @@
 """Scoring every segment of many videos, into the cache and optionally into matrices."""
 
-from collections.abc import Iterable
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +19,7 @@ from zsar.zero_shot.graphs import as_graph, preset_for
 from zsar.zero_shot.matrices import Matrix
 from zsar.zero_shot.pipeline import Pipeline
 from zsar_base import progress
+from zsar_base.cache import shared_cache
 from zsar_base.errors import UsageError
 from zsar_base.files import PathLike, claim_folder, distinct_paths
 
@@ -29,6 +33,29 @@ class Extraction(Tabular):
     failed: list[Failure]
 
 
+@dataclass(frozen=True)
+class Scored:
+    """One video's features [16, D], and the same as cache entries."""
+
+    features: np.ndarray
+    was_decoded: bool
+    cache_entries: dict[str, dict[str, np.ndarray]]
+
+
+# Runs `score_videos` elsewhere, and yields its outcomes in order.
+Spread = Callable[[Preset, Sequence[str]], Iterator[Scored | VideoError]]
+
+# A cluster's worker is called many times, and should load its scorer once.
+_worker_pipeline = lru_cache(maxsize=1)(Pipeline)
+
+
+def score_videos(preset: Preset | Pipeline, videos: Iterable[str]) -> Iterator[Scored | VideoError]:
+    def score(clip: Clip) -> Scored:
+        return Scored(features := clip.features(), clip.was_decoded, clip.cache_entries(features))
+
+    return (preset if isinstance(preset, Pipeline) else _worker_pipeline(preset)).extractor.map(score, videos)
+
+
 def extract(
     paths: PathLike | Iterable[PathLike],
     *,
@@ -36,6 +63,7 @@ def extract(
     out: PathLike | None = None,
     preset: str | Preset | None = None,
     frame_folders: bool = False,
+    spread: Spread | None = None,
 ) -> Extraction:
     """Fill the cache. With `graph` and `out`, also write each video's 16 x O matrix under `out`."""
     if out is not None and graph is None:
@@ -47,23 +75,33 @@ def extract(
     made_from = {"scorer": pipeline.scorer_record(), "graph": loaded.digest if loaded else None}
     folder = None if out is None else claim_folder(out, "features")
 
-    def score(clip: Clip) -> tuple[bool, np.ndarray | None]:
-        features = clip.features()
-        return clip.was_decoded, object_scores(features) if object_scores else None
-
-    scored, cached, failed = 0, 0, []
-    outcomes = progress.track(pipeline.extractor.map(score, inner_paths), "Scoring videos", len(inner_paths))
+    scored, cached, failed, videos = 0, 0, [], list(inner_paths)
+    outcomes = _spread_out(spread, pipeline, videos) if spread else score_videos(pipeline, videos)
+    outcomes = progress.track(outcomes, "Scoring videos", len(videos))
     for path, outcome in zip(distinct_paths(list(inner_paths.values()), ".npz"), outcomes, strict=True):
         if isinstance(outcome, VideoError):
             failed.append(Failure.reported(outcome.video, outcome))
             if folder:  # an earlier version of the video must not stand in for it
                 (folder / path).unlink(missing_ok=True)
             continue
-        was_decoded, scores = outcome
-        scored, cached = scored + was_decoded, cached + (not was_decoded)
-        if folder and loaded and scores is not None:
-            Matrix(folder / path, scores, tuple(loaded.objects), made_from).save()
+        scored, cached = scored + outcome.was_decoded, cached + (not outcome.was_decoded)
+        if folder and loaded and object_scores:
+            Matrix(folder / path, object_scores(outcome.features), tuple(loaded.objects), made_from).save()
     return Extraction(scored, cached, failed)
+
+
+def _spread_out(spread: Spread, pipeline: Pipeline, videos: list[str]) -> Iterator[Scored | VideoError]:
+    """Only what this machine's cache lacks is sent out, and it joins that cache when it comes back."""
+    is_remote = [cached is False for cached in pipeline.extractor.map(Clip.is_cached, videos)]
+    remote = spread(pipeline.preset, list(compress(videos, is_remote)))
+    local = score_videos(pipeline, compress(videos, (not flag for flag in is_remote)))
+    for was_sent in is_remote:
+        outcome = next(remote if was_sent else local)
+        if was_sent and isinstance(outcome, Scored):
+            for kind, entries in outcome.cache_entries.items():
+                shared_cache().put(kind, entries)
+            outcome = dataclasses.replace(outcome, was_decoded=True)
+        yield outcome
 
 
 def _inner_paths(paths: list[PathLike], frame_folders: bool) -> dict[str, Path]:

@@ -10,7 +10,7 @@ import numpy as np
 from kg.graph import Graph
 from kg.labels import Label
 from zsar.zero_shot.observations import Observations
-from zsar.zero_shot.text_space import TextSpace
+from zsar.zero_shot.text_space import TextSpace, match_probability
 from zsar_base.maths import softmax
 
 if TYPE_CHECKING:
@@ -69,7 +69,8 @@ class Ranker:
         if self._text is None or seen.frames is None:
             # A classifier can say only how much of its probability went to the best label's objects.
             return np.clip((self._links.sign() @ seen.scores.mean(axis=1).T).max(axis=0), 0, 1)
-        return self._text.match(seen.frames, self.name_logits(seen))
+        leads = self.name_logits(seen).max(axis=1) - self._text.baseline(seen.frames)
+        return match_probability(leads, len(self._labels))
 
     @cached_property
     def nodes(self) -> np.ndarray:

@@ -50,18 +50,13 @@ class TextSpace:
     def name_logits(self, frames: np.ndarray, label_vectors: np.ndarray) -> np.ndarray:
         return SHARPNESS * (frames @ label_vectors.T).astype(np.float64)
 
-    def match(self, frames: np.ndarray, name_logits: np.ndarray) -> np.ndarray:
-        """How likely it is that any of the labels applies to each frame vector [B, D].
-
-        The best label's logit is set against how well the frame fits any action at all, and the object that
-        fits best. The weights are a logistic regression's, fitted for SigLIP on UCF101 groups 1-10.
-        """
+    def baseline(self, frames: np.ndarray) -> np.ndarray:
+        """For each frame vector [B, D], the logit that a label has to beat to apply: it rises with how well the
+        frame fits any action at all, and the object that fits best."""
         any_action, usual_object = (SHARPNESS * frames @ v for v in (self._label_centre, self.background.mean(axis=0)))
         objects = self._known_objects
-        best_object = log_sum_exp(SHARPNESS * frames @ objects.T) + np.log(len(shipped().row_of) / len(objects))
-        lead = name_logits.max(axis=1) - 1.1 * any_action + 1.3 * usual_object - 1.1 * best_object
-        # The best of many labels leads by more through chance alone.
-        return sigmoid(0.83 * (lead + 12 - 0.87 * np.log(name_logits.shape[1])))
+        best_object = log_sum_exp(SHARPNESS * (frames @ objects.T)) + np.log(len(shipped().row_of) / len(objects))
+        return 1.1 * any_action - 1.3 * usual_object + 1.1 * best_object - 12
 
     def of_objects(self, names: Sequence[str]) -> np.ndarray:
         """Centred, for the graph."""
@@ -84,6 +79,13 @@ class TextSpace:
         names = _sample(_STYLE_SAMPLES)
         style = (self.label_vectors(names) - self.object_vectors(names)).mean(axis=0)
         return self.background.mean(axis=0) + style
+
+
+def match_probability(leads: np.ndarray, labels: int) -> np.ndarray:
+    """How likely it is that a label applies, from the best one's lead over the baseline. The best of many leads
+    by more through chance alone. With the baseline's, these weights are a logistic regression's, fitted for
+    SigLIP on UCF101 groups 1-10."""
+    return sigmoid(0.83 * (leads - 0.87 * np.log(labels)))
 
 
 def _sample(count: int) -> Sequence[str]:

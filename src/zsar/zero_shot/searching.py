@@ -1,0 +1,77 @@
+"""The moments in a folder of videos that best fit a few words."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from kg.labels import as_labels
+from zsar.presets import Preset
+from zsar.presets import preset as named_preset
+from zsar.results import Failure, Results
+from zsar.zero_shot.library import open_library
+from zsar.zero_shot.pipeline import Pipeline
+from zsar.zero_shot.text_space import SHARPNESS, match_probability
+from zsar_base.errors import UsageError, ZsarError
+from zsar_base.files import PathLike
+from zsar_base.maths import top_indices
+
+# In logits. A hit spreads over neighbouring moments that score within this of its best one...
+_SPREAD = 2.0
+# ...and each further hit from one video counts this much less, so that one video cannot crowd out the rest.
+_REPEAT_COST = 3.0
+
+
+@dataclass(frozen=True)
+class Hit:
+    """`score`, from 0 to 1, is how well the moment fits, lowered for each better hit in the same video."""
+
+    video: str
+    start_seconds: float
+    end_seconds: float
+    score: float
+
+
+class Hits(Results[Hit]):
+    """Best first. `failed` lists the files that could not be searched."""
+
+    failed: list[Failure]
+
+
+def search(folder: PathLike, query: str, *, top: int = 10, preset: str | Preset = "modern") -> Hits:
+    """The first search of a folder indexes it; later ones decode only new or changed files."""
+    (label,), pipeline = as_labels([query]), Pipeline(named_preset(preset))
+    if top < 1:
+        raise UsageError("top must be at least 1")
+    if (text := pipeline.scorer_text) is None:
+        raise UsageError(f"searching needs an image-text scorer, and {pipeline.scorer.name} is not one")
+    library = open_library(os.fspath(folder), pipeline)
+    if not library.videos:
+        raise ZsarError(f"{folder}: none of its videos could be read")
+    weights = np.append(SHARPNESS * text.label_vectors([label.phrase])[0], -1).astype(np.float32)
+    leads = np.asarray(library.moments @ weights)
+
+    # A video's first hit is its best moment, so only the videos with the best ones can reach the top.
+    candidates = []
+    for video in top_indices(np.maximum.reduceat(leads, library.starts[:-1]), top):
+        own = leads[library.starts[video] : library.starts[video + 1]]
+        seconds = library.durations_seconds[video] / len(own)
+        for repeat, (first, stop, lead) in enumerate(_peaks(own, top)):
+            candidates.append((lead - repeat * _REPEAT_COST, library.videos[video], first * seconds, stop * seconds))
+    hits = Hits(
+        Hit(video, round(start, 3), round(end, 3), float(match_probability(np.array(lead), labels=1)))
+        for lead, video, start, end in sorted(candidates, key=lambda candidate: -candidate[0])[:top]
+    )
+    hits.failed = library.failed
+    return hits
+
+
+def _peaks(leads: np.ndarray, count: int) -> list[tuple[int, int, float]]:
+    """Up to `count` stretches that do not touch, best first: (first moment, past the last, the best lead)."""
+    remaining, peaks = leads.astype(float), list[tuple[int, int, float]]()
+    while len(peaks) < count and np.isfinite(peak := remaining.max()):
+        best, breaks = remaining.argmax(), np.flatnonzero(remaining < peak - _SPREAD)
+        first, stop = int(breaks[breaks < best].max(initial=-1)) + 1, int(breaks[breaks > best].min(initial=len(leads)))
+        peaks.append((first, stop, float(peak)))
+        remaining[max(first - 1, 0) : stop + 1] = -np.inf
+    return peaks
