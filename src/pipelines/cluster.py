@@ -44,7 +44,8 @@ def ray_cluster(address: str) -> Iterator[Spread]:
     except (OSError, OverflowError, RuntimeError, ValueError) as error:
         raise ZsarError(f"cannot reach Ray at {address}: {first_line(error)}") from error
     try:
-        yield partial(_spread, ray)
+        with redirect_stdout(sys.stderr):  # where Ray announces a lost worker
+            yield partial(_spread, ray)
     finally:
         ray.shutdown()
 

@@ -55,7 +55,7 @@ def test_two_nodes_give_the_local_features_though_a_worker_is_killed(cli, cluste
             ):
                 os.kill(workers[0].pid, signal.SIGKILL)
                 killed.append(workers[0].pid)
-            time.sleep(0.02)
+            time.sleep(0.1)
 
     (killer := threading.Thread(target=kill_one_mid_run)).start()
     command = [

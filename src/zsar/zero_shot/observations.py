@@ -85,7 +85,8 @@ def observe(dataset: Dataset, graph: Graph, pipeline: Pipeline, files: Sequence[
             failed.append(Failure.reported(outcome.video, outcome))
             continue
         examples.append(example)
-        is_still = (outcome[0] == outcome[0][0]).all()
+        # Matrix products round each row in their own way, so equal frames give nearly equal scores.
+        is_still = np.ptp(outcome[0], axis=0).max(initial=0) <= 1e-4 * np.abs(outcome[0]).max(initial=0)
         scores.append(outcome[0][:1].copy() if is_still else outcome[0])
         frames.append(outcome[1])
     if not examples:
