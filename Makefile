@@ -16,7 +16,7 @@ FEATURES = $(call quote,$(OUT)/features)
 PARTS = $(call option,preset,$(PRESET)) $(call option,scorer,$(SCORER)) $(OPTIONS)
 DEMO_CLIP := .venv/demo/bikes.mp4
 
-.PHONY: install demo test faults lint bench build-kg extract-objects evaluate vocabulary
+.PHONY: install demo test faults lint bench bench-all build-kg extract-objects evaluate vocabulary
 
 install: $(INSTALLED)
 
@@ -47,7 +47,12 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 bench: $(INSTALLED) $(DEMO_CLIP)
-	$(BIN)/python benchmarks/peer.py $(if $(DATA),$(call quote,$(DATA)),--samples $(call quote,$(SHARED)))
+	$(BIN)/python benchmarks/peer.py $(if $(DATA),$(call quote,$(DATA)),--samples $(call quote,$(SHARED))) $(OPTIONS)
+
+bench-all: bench
+	$(BIN)/python benchmarks/latency.py
+	$(BIN)/python benchmarks/models.py
+	$(BIN)/python benchmarks/scaling.py
 
 build-kg: $(INSTALLED)
 	@$(if $(DATA),,sort -fu benchmarks/ucf101.txt benchmarks/hmdb51.txt |) $(BIN)/zsar kg build \

@@ -110,7 +110,7 @@ class Tables:
         }
 
     def evidence(self):
-        """The fall in the best label's score when three objects are blanked: its top evidence, or three random linked ones."""
+        """The fall in the best label's score on blanking its top three evidence, or three random linked objects."""
         graph, split = self.study.graph, self.splits[0]
         trains, unseen = np.isin(self.truth, self.numbers(split.seen)), self.numbers(split.unseen)
         nodes = np.array([graph.index(name) for name in self.dataset.classes])

@@ -1,6 +1,6 @@
 """`timeline` on videos joined from labelled clips, and `search` over labelled stills.
 
-Usage: long_videos.py timeline CLIPS [SEED] | long_videos.py search STILLS
+Usage: long_videos.py timeline CLIPS LABEL_COUNT | long_videos.py search STILLS
 """
 
 import sys
@@ -12,7 +12,7 @@ import numpy as np
 
 import zsar
 
-VIDEOS, LABELS, CLIPS, RATE = 6, 10, 12, 25
+VIDEOS, CLIPS, RATE = 8, 12, 25
 OUTSIDE_SHARE = 0.25
 
 
@@ -35,16 +35,15 @@ def join(clips, path):
     return np.array(ends)
 
 
-def measure_timeline(folder, seed="0"):
-    dataset, random = zsar.read_dataset(folder), np.random.default_rng(int(seed))
+def measure_timeline(folder, label_count):
+    dataset, random = zsar.read_dataset(folder), np.random.default_rng(0)
     right, errors, outside = [], [], []
     for _ in range(VIDEOS):
-        labels = random.choice(dataset.classes, LABELS, replace=False).tolist()
+        labels = random.choice(dataset.classes, int(label_count), replace=False).tolist()
         shuffled = [dataset.examples[index] for index in random.permutation(len(dataset.examples))]
-        strangers = round(CLIPS * OUTSIDE_SHARE)
-        chosen = [e for e in shuffled if e.label in labels][: CLIPS - strangers] + [
-            e for e in shuffled if e.label not in labels
-        ][:strangers]
+        chosen = [example for example in shuffled if example.label in labels][: round(CLIPS * (1 - OUTSIDE_SHARE))]
+        strangers = round(len(chosen) * OUTSIDE_SHARE / (1 - OUTSIDE_SHARE))
+        chosen += [example for example in shuffled if example.label not in labels][:strangers]
         chosen = [chosen[index] for index in random.permutation(len(chosen))]
         truth = np.array([example.label if example.label in labels else None for example in chosen])
         with tempfile.TemporaryDirectory() as scratch:

@@ -16,6 +16,7 @@ from literal import skeleton as literal
 from literal.gpnn import literal_gpnn
 from literal.tsgcn import LiteralTSGCN
 from timing import machine
+from zsar.core.memory import reusing_memory
 from zsar.hoi import Recipe
 from zsar.hoi.gpnn import GPNN
 from zsar.hoi.scenes import Scene, batch_of
@@ -28,17 +29,29 @@ from zsar.zero_shot.tsgcn import TSGCN, GraphInputs
 ROUNDS = 2
 
 
-def compare(name, ours, theirs):
-    """The two take turns, so that a drift in the machine's speed falls on both."""
-    seconds = [[], []]
+def milliseconds(*runs):
+    """The runs take turns, so that a drift in the machine's speed falls on all of them."""
+    seconds = [[] for _ in runs]
     for _ in range(ROUNDS + 1):
-        for run, times in zip((ours, theirs), seconds, strict=True):
+        for run, times in zip(runs, seconds, strict=True):
             started = time.perf_counter()
             run()
             times.append(time.perf_counter() - started)
-    our, their = (statistics.median(times[1:]) for times in seconds)
+    return [1000 * statistics.median(times[1:]) for times in seconds]
+
+
+def compare(name, ours, theirs):
+    our, their = milliseconds(ours, theirs)
+    print(f"{name}: {our:.1f} ms; literal {their:.1f} ms, {their / our:.2f} times", flush=True)
+
+
+def compare_training(name, ours, theirs):
+    """zsar's training loop tunes the allocator. The literal step is timed without that, and with it."""
+    (plain,) = milliseconds(theirs)
+    with reusing_memory():
+        our, tuned = milliseconds(ours, theirs)
     print(
-        f"{name:24} {1000 * our:9.1f} ms   literal {1000 * their:9.1f} ms   {their / our:5.2f} times as fast",
+        f"{name}: {our:.1f} ms; literal {plain:.1f} ms, {plain / our:.2f} times; with our allocator {tuned / our:.2f}",
         flush=True,
     )
 
@@ -71,7 +84,7 @@ def time_tsgcn(actions=101, objects=1588, batch=48):
         ours, theirs = network.classifiers(inputs), dense.classifiers()
         check_equal(network(scores, inputs), dense(scores))
         compare("TS-GCN inference", lambda: network(scores, inputs, ours), lambda: dense(scores, theirs))
-    compare(
+    compare_training(
         "TS-GCN training step",
         training_step(network, lambda: network(scores, inputs)),
         training_step(network, lambda: dense(scores)),
@@ -100,7 +113,7 @@ def time_skeleton(name, batch=4):
         check_equal(ours.eval()(clips), theirs.eval()(their_clips))
         compare(f"{name} inference", lambda: ours(clips), lambda: theirs(their_clips))
     steps = training_step(ours.train(), lambda: ours(clips)), training_step(theirs.train(), lambda: theirs(their_clips))
-    compare(f"{name} training step", *steps)
+    compare_training(f"{name} training step", *steps)
 
 
 def time_gpnn(videos=6):
@@ -123,7 +136,7 @@ def time_gpnn(videos=6):
         return torch.cat([literal_gpnn(network, scene)[0].flatten(0, 1) for scene in scenes])
 
     check_equal(ours().detach(), theirs().detach())
-    compare("GPNN training step", training_step(network, ours), training_step(network, theirs))
+    compare_training("GPNN training step", training_step(network, ours), training_step(network, theirs))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ No video is in the cache. Both sides' models are already downloaded and compiled
 
 import argparse
 import json
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -14,7 +15,9 @@ import pandas
 from kg.labels import plain_words, read_labels
 from timing import DEMO_CLIP, ZSAR, fresh_copy, machine, timed
 from zsar import read_dataset
+from zsar_base.figures import figure_file
 
+PEER = "X-CLIP B/32"
 HERE = Path(__file__).parent
 XCLIP = (sys.executable, HERE / "xclip.py")
 
@@ -38,10 +41,31 @@ def run_xclip(videos, labels):
     return run, run.output.splitlines()
 
 
+def plot(totals, path):
+    with figure_file(path, 6, 3.6) as figure:
+        axes = figure.add_subplot(xlabel="clips a second, whole process", ylabel="top-1 accuracy, %")
+        ours = totals[totals.model != PEER].sort_values("clips_per_second")
+        axes.plot(ours.clips_per_second, ours.accuracy, "o-", label="zsar, by --effort")
+        axes.plot(totals[totals.model == PEER].clips_per_second, totals[totals.model == PEER].accuracy, "s", label=PEER)
+        for row in ours.itertuples():
+            axes.annotate(
+                row.model.split()[-1],
+                (row.clips_per_second, row.accuracy),
+                (0, 6),
+                textcoords="offset points",
+                ha="center",
+            )
+        axes.margins(0.12, 0.2)
+        axes.set_xlim(left=0)
+        axes.legend(loc="lower right")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="*", type=Path, help="folders with one sub-folder per class")
     parser.add_argument("--samples", type=Path, help="a folder that holds ucf101_clips and jhmdb")
+    parser.add_argument("--efforts", nargs="*", default=[], help="other settings of --effort to time")
+    parser.add_argument("--plot", help="a picture of speed against accuracy")
     arguments = parser.parse_args()
     samples = [arguments.samples / name for name in ("ucf101_clips", "jhmdb")] if arguments.samples else []
     if not (datasets := arguments.datasets or [folder for folder in samples if folder.is_dir()]):
@@ -49,15 +73,19 @@ def main():
 
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        home, warm_up = Path(scratch, "home"), Path(scratch, "labels.txt")
-        warm_up.write_text("sleeping\nreading")
-        run_zsar([DEMO_CLIP], warm_up, home), run_xclip([DEMO_CLIP], warm_up)
+        (warm_up := Path(scratch, "labels.txt")).write_text("sleeping\nreading")
+        run_zsar([DEMO_CLIP], warm_up, Path(scratch, "home"))
+        run_xclip([DEMO_CLIP], warm_up)
         for folder in datasets:
             videos, truth, labels = labelled_clips(folder, scratch)
-            for name, (run, answers) in {
-                "zsar": run_zsar(videos, labels, home),
-                "X-CLIP B/32": run_xclip(videos, labels),
-            }.items():
+            runs = {PEER: run_xclip(videos, labels)}
+            for effort in (None, *arguments.efforts):
+                home = shutil.copytree(Path(scratch, "home"), Path(scratch, "copy"))
+                runs[f"zsar {effort or 'default'}"] = run_zsar(
+                    videos, labels, home, *(["--effort", effort] if effort else [])
+                )
+                shutil.rmtree(home)
+            for name, (run, answers) in runs.items():
                 right = sum(answer == label for answer, label in zip(answers, truth, strict=True))
                 rows.append(
                     {"data": folder.name, "model": name, "clips": len(videos), "right": right, "seconds": run.seconds}
@@ -66,8 +94,10 @@ def main():
     table = pandas.concat([table, table.groupby("model", as_index=False, sort=False).sum().assign(data="all")])
     table = table.assign(accuracy=100 * table.right / table.clips, clips_per_second=table.clips / table.seconds)
     print(machine(), table.drop(columns="right").round(1).to_string(index=False), sep="\n")
-    ours, peer = table[table.data == "all"].itertuples()
+    peer, ours, *_ = (totals := table[table.data == "all"]).itertuples()
     print(f"zsar: {peer.seconds / ours.seconds:.2f} times the throughput, {ours.accuracy - peer.accuracy:+.1f} points")
+    if arguments.plot:
+        plot(totals, arguments.plot)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from zsar.core import checkpoint
+from zsar.core.memory import reusing_memory
 from zsar_base import progress
 from zsar_base.archive import Format
 from zsar_base.cores import usable_cores
@@ -91,7 +92,7 @@ def fit(
     is_mixed = schedule.bfloat16 and _computes_in_bfloat16(device)
     saved_at = time.monotonic()
     model.train()
-    with progress.step(description, schedule.epochs * batches) as advance:
+    with progress.step(description, schedule.epochs * batches) as advance, reusing_memory():
         advance(len(losses) * batches)
         for epoch in range(len(losses), schedule.epochs):
             total = 0.0

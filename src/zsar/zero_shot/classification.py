@@ -27,7 +27,7 @@ from zsar.zero_shot.pipeline import Pipeline
 from zsar_base import progress
 from zsar_base.errors import UsageError, ZsarError
 from zsar_base.files import PathLike
-from zsar_base.maths import top_indices
+from zsar_base.maths import top_indices, unit
 
 if TYPE_CHECKING:
     from zsar.zero_shot.model import Model
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 Effort = Literal["fastest", "fast", "balanced", "full"]
 Videos = PathLike | np.ndarray | Iterable[PathLike | np.ndarray]
 
-# The segments to score, round by round, until the best label is clearly ahead.
+# The segments to score, round by round, until the answer is settled.
 _ROUNDS: dict[Effort, list[list[int]]] = {
     "fastest": [[8]],
     "fast": [[5, 10]],
@@ -154,7 +154,7 @@ class Classifier:
             self.graph = self.pipeline.build_graph(self.labels, open_conceptnet(conceptnet), changes, peers=False)
         _note_unmatched(self.graph, [label.text for label in self.labels])
         self.ranker = Ranker(self.labels, self.graph, text, trained.on(self.graph) if trained else None)
-        self.object_scores = self.pipeline.object_scores(self.graph)
+        self._object_scores = self.pipeline.object_scores(self.graph)
 
     def classify(
         self, videos: Videos, *, top: int | None = None, adapt: bool = False, frame_folders: bool = False
@@ -182,26 +182,44 @@ class Classifier:
     def segment_scores(self, video: PathLike | np.ndarray, objects: Sequence[str]) -> dict[str, list[float]]:
         """How strongly each of these objects of the graph shows in each of the video's 16 segments."""
         source = video if isinstance(video, np.ndarray) else str(video)
-        (scores,) = self.pipeline.extractor.map(lambda clip: self.object_scores(clip.features()), [source])
+        (scores,) = self.pipeline.extractor.map(lambda clip: self._object_scores(clip.features()), [source])
         if isinstance(scores, VideoError):
             raise scores
         return {name: scores[:, self.graph.objects.index(name)].tolist() for name in objects}
 
+    def observe_each(self, features: np.ndarray) -> Observations:
+        """Features [T, D] as T videos of one frame each."""
+        return Observations(
+            self._object_scores(features)[:, None], unit(features) if self.pipeline.scorer_text else None
+        )
+
     def _observe(self, features: np.ndarray) -> Observations:
         """One video's features [T, D], as the methods take them."""
         frames = mean_frame(features)[None] if self.pipeline.scorer_text else None
-        return Observations(self.object_scores(features)[None], frames)
+        return Observations(self._object_scores(features)[None], frames)
 
     def _look(self, clip: Clip) -> _Look:
         is_long = self._effort == "balanced" and clip.duration_seconds > _ONE_SHOT_SECONDS
-        spans, segments = clip.frames_of(), list[int]()
-        for more in _ROUNDS["full" if is_long else self._effort]:
+        rounds = _ROUNDS["full" if is_long else self._effort]
+        spans, segments, earlier_best = clip.frames_of(), list[int](), None
+        for more in rounds:
             segments = sorted(segments + more)
-            seen = self._observe(clip.features([spans[segment] for segment in segments]))
+            seen = self._observe(features := clip.features([spans[segment] for segment in segments]))
             (scores,), (through_graph,) = self.ranker.probabilities(self.method, seen)
-            if len(scores) > 1 and scores.max() >= _CLEAR_LEAD * np.partition(scores, -2)[-2]:
+            if more is rounds[-1] or self._is_settled(scores, features, earlier_best):
                 break
+            earlier_best = int(scores.argmax())
         return _Look(clip.name, seen, scores, through_graph / np.maximum(scores, 1e-300))
+
+    def _is_settled(self, scores: np.ndarray, features: np.ndarray, earlier_best: int | None) -> bool:
+        """Whether more frames are unlikely to change the answer. With one label they still inform `match`."""
+        if len(scores) == 1:
+            return False
+        if (best := scores.argmax()) == earlier_best or scores[best] >= _CLEAR_LEAD * np.partition(scores, -2)[-2]:
+            return True
+        return bool(
+            (self.ranker.probabilities(self.method, self.observe_each(features))[0].argmax(axis=1) == best).all()
+        )
 
     def _explained(self, look: _Look, top: int | None) -> Classification:
         best = sorted(range(len(self.labels)), key=lambda index: (-look.scores[index], self.labels[index].phrase))[:top]

@@ -12,16 +12,16 @@ from video.features import Clip
 from zsar.results import Results
 from zsar.zero_shot.classification import Classifier, as_sources
 from zsar.zero_shot.graphs import Labels
-from zsar.zero_shot.observations import Observations
 from zsar_base import progress
 from zsar_base.errors import UsageError
 from zsar_base.files import PathLike
-from zsar_base.maths import unit
 
 _STEPS_AT_ONCE = 64
 # The cost of changing label, in nats: high where the picture stays the same, low across a cut.
 _SAME_SHOT_COSINE, _CUT_COSINE = 0.85, 0.65
-_CHANGE_COST, _CUT_COST = 6.0, 0.5
+_CHANGE_COST, _CUT_COST = 10.0, 0.5
+# An action does not show in every one of its frames, so "none" needs this much more evidence.
+_LABEL_ODDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -54,16 +54,15 @@ def _spans(clip: Clip, classifier: Classifier, step_seconds: float) -> Results[S
     pieces, likeness, previous = [], [], None
     with progress.step("Watching", len(steps)) as advance:
         for start in range(0, len(steps), _STEPS_AT_ONCE):
-            features = clip.features(steps[start : start + _STEPS_AT_ONCE])
-            frames = unit(features) if classifier.pipeline.scorer_text else None
-            seen = Observations(classifier.object_scores(features)[:, None], frames)
+            seen = classifier.observe_each(clip.features(steps[start : start + _STEPS_AT_ONCE]))
             match = classifier.ranker.match(seen)[:, None]
+            match = _LABEL_ODDS * match / (_LABEL_ODDS * match + 1 - match)
             probabilities = classifier.ranker.probabilities(classifier.method, seen)[0]
             pieces.append(np.hstack([match * probabilities, 1 - match]).astype(np.float32))
             vectors = np.vstack([seen.vectors[0] if previous is None else previous, seen.vectors])
             likeness.append((vectors[1:] * vectors[:-1]).sum(axis=1))
             previous = vectors[-1]
-            advance(len(features))
+            advance(len(seen))
 
     probabilities = np.concatenate(pieces)
     costs = np.interp(np.concatenate(likeness), (_CUT_COSINE, _SAME_SHOT_COSINE), (_CUT_COST, _CHANGE_COST))

@@ -1,0 +1,102 @@
+"""What one user waits for: a single clip, first use, a long video, the paper's scorer, and importing ConceptNet.
+
+Usage: latency.py [clip] [long] [googlenet] [dump]
+"""
+
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import av
+import numpy as np
+
+from inputs import long_video, write_dump
+from timing import DEMO_CLIP, ZSAR, fresh_copy, machine, timed
+
+XCLIP = (sys.executable, Path(__file__).with_name("xclip.py"))
+LABELS = ["cycling", "swimming", "cooking", "dancing", "reading"]
+RUNS = 3
+
+
+def one_clip(scratch):
+    def seconds(labels):
+        (file := scratch / "labels.txt").write_text("\n".join(labels))
+        ours = timed(ZSAR, "classify", fresh_copy(DEMO_CLIP, scratch), "--labels-file", file, home=scratch / "home")
+        return ours.seconds, timed(*XCLIP, file, DEMO_CLIP).seconds
+
+    cases = {
+        "first use": [seconds(LABELS)],
+        "labels used before": [seconds(LABELS) for _ in range(RUNS)],
+        "five new labels": [
+            seconds([f"{label} {place}" for label in LABELS]) for place in ("indoors", "alone", "fast")
+        ],
+    }
+    for name, runs in cases.items():
+        ours, peer = map(statistics.median, zip(*runs, strict=True))
+        print(f"One clip, {name}: {ours:.2f} s; X-CLIP script {peer:.2f} s, {peer / ours:.2f} times")
+
+
+def long(scratch):
+    video = long_video(scratch / "long.mp4", 600, size=(1920, 1080))
+    timed(ZSAR, "classify", DEMO_CLIP, "--labels", ",".join(LABELS), home=scratch / "home")
+    ours = timed(ZSAR, "classify", video, "--labels", ",".join(LABELS), home=scratch / "home").seconds
+    started = time.perf_counter()
+    with av.open(video) as container:
+        container.streams.video[0].thread_type = "AUTO"
+        frames = sum(1 for _ in container.decode(video=0))
+    whole = time.perf_counter() - started
+    print(f"Ten minutes of 1080p: {ours:.1f} s; decoding all {frames} frames {whole:.1f} s, {whole / ours:.1f} times")
+
+
+def googlenet(scratch):
+    """Random weights take as long as real ones. Both sides start from the same cropped uint8 frames."""
+    import torch
+    import torchvision
+
+    from video.scorers.loading import load_scorer
+
+    model = torchvision.models.googlenet(transform_input=True, aux_logits=False, init_weights=False).eval()
+    torch.save(model.state_dict(), scratch / "googlenet.pth")
+    scorer = load_scorer(str(scratch / "googlenet.pth"), "float32", "cpu")
+    frames = np.random.default_rng(0).integers(0, 255, (16, 8, 224, 224, 3), np.uint8)
+    normalise = torchvision.transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+
+    @torch.inference_mode()
+    def eager(batch):
+        return model(normalise(torch.from_numpy(batch).permute(0, 3, 1, 2).contiguous() / 255)).softmax(dim=1)
+
+    milliseconds = []
+    for score in (scorer.encode, eager):
+        score(frames[0])
+        started = time.perf_counter()
+        for batch in frames:
+            score(batch)
+        milliseconds.append(1000 * (time.perf_counter() - started) / (16 * 8))
+    print(
+        "GoogLeNet: {:.1f} ms a frame; eager {:.1f} ms, {:.2f} times".format(
+            *milliseconds, milliseconds[1] / milliseconds[0]
+        )
+    )
+
+
+def dump(scratch):
+    for lines in (600_000, 6_000_000):
+        path = write_dump(scratch / f"{lines}.csv.gz", lines)
+        ours, floor = (
+            timed(ZSAR, "kg", "import", path, home=scratch / f"home{lines}"),
+            timed("sh", "-c", 'gzip -dc "$0" | wc -l', path),
+        )
+        print(
+            f"Importing {lines:,} lines: {ours.seconds:.1f} s and {ours.peak_megabytes:.0f} MB; "
+            f"gzip -dc | wc -l {floor.seconds:.1f} s, so {ours.seconds / floor.seconds:.1f} times as long"
+        )
+
+
+if __name__ == "__main__":
+    print(machine())
+    parts = {"clip": one_clip, "long": long, "dump": dump, "googlenet": googlenet}
+    with tempfile.TemporaryDirectory() as folder:
+        for part in sys.argv[1:] or parts:
+            parts[part](Path(folder))
