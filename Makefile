@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-# The research targets. Each takes DATA=DATASET; see docs/benchmarks.md for the rest.
+# The research targets. Each takes DATA=DATASET; see docs/reproducing.md for the rest.
 OUT ?= runs
 SHARED ?= ../shared/data
 

@@ -18,7 +18,8 @@ def draw_neighbourhood(graph: Graph, label: str, path: PathLike) -> None:
     for link in graph.links(label):
         by_node[link.kind, link.node].append(link)
     weights = {node: sum(link.weight for link in links) for node, links in by_node.items()}
-    shown = sorted(weights, key=lambda node: -weights[node])[:_NEIGHBOURS]
+    # ConceptNet's links and the user's are the ones worth checking, however weak.
+    shown = sorted(weights, key=lambda node: (by_node[node][0].source == "similarity", -weights[node]))[:_NEIGHBOURS]
 
     with figure_file(path, 10, 8) as figure:
         axes = figure.add_subplot(xlim=(-1.3, 1.3), ylim=(-1.15, 1.15))
@@ -30,7 +31,7 @@ def draw_neighbourhood(graph: Graph, label: str, path: PathLike) -> None:
 
         for position, node in enumerate(shown):
             x, y = math.sin(angle := math.tau * position / len(shown)), math.cos(angle)
-            links, width = by_node[node], 0.7 + 5 * weights[node] / weights[shown[0]]
+            links, width = by_node[node], 0.7 + 5 * weights[node] / max(weights.values())
             colour = _COLOURS[source := links[0].source]
             axes.plot([0, x], [0, y], color=colour, linewidth=width, label=source)
             write(x, y, node[1], "#fde68a" if node[0] == "action" else "#e0f2fe", 10)

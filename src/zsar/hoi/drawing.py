@@ -39,20 +39,11 @@ def draw_scene(
         captions = defaultdict(list)
         for triple in triples:
             if triple.score > _FAINTEST:
-                place = (_centre(triple.person_box) + _centre(triple.object_box or triple.person_box)) / 2
-                captions[tuple(place)].append(
-                    " ".join(filter(None, [triple.verb.split()[0], triple.object, f"{triple.score:.2f}"]))
-                )
-        for (x, y), lines in captions.items():
-            axes.text(
-                x,
-                y,
-                "\n".join(lines),
-                ha="center",
-                va="center",
-                size=9,
-                bbox={"color": "white", "alpha": 0.85, "pad": 2},
-            )
+                words = [triple.verb.split()[0], triple.object, f"{triple.score:.2f}"]
+                captions[triple.person_box].append(" ".join(filter(None, words)))
+        for box, lines in captions.items():
+            backing = {"color": "white", "alpha": 0.85, "pad": 2}
+            axes.text(_centre(box)[0], box[3], "\n".join(lines), ha="center", va="bottom", size=9, bbox=backing)
 
 
 def _centre(box: Box) -> np.ndarray:

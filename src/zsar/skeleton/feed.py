@@ -61,7 +61,7 @@ class Feed:
             raise ZsarError(f"{clip.name}: is {points.shape[-1]}D, but the model's clips are {self.coordinates}D")
         if self.recipe.size == "default":
             return preprocessing.for_default(points, self.layout, self.people)
-        if points.shape[1] > (frames := self.recipe.frames(self.layout)):
+        if points.shape[1] > (frames := self.recipe.frames_for(self.layout)):
             points = points[:, np.linspace(0, points.shape[1] - 1, frames).round().astype(int)]
         if self.recipe.model == "agcn":
             return preprocessing.for_paper_agcn(points, self.layout, self.people)
@@ -69,7 +69,7 @@ class Feed:
 
     def batch(self, prepared: Sequence[np.ndarray], network: str, *, augment: bool = False) -> Tensor:
         """[N, M, T, V, channels] for the network of this name."""
-        frames = self.recipe.frames(self.layout)
+        frames = self.recipe.frames_for(self.layout)
         if self.recipe.size == "default":
             points = _sampled(torch.from_numpy(np.stack(prepared)), frames, augment)
             points = _stretched(self._moved(points) if augment else points)

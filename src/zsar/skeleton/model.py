@@ -84,7 +84,7 @@ class SkeletonModel:
     @torch.inference_mode()
     def logits(self, prepared: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         """Each network's logits [clips, labels], for clips from `feed.prepare`. The model's are their sum."""
-        size = max(_INFERENCE_FRAMES // (self.feed.recipe.frames(self.feed.layout) * self.feed.people), 1)
+        size = max(_INFERENCE_FRAMES // (self.feed.recipe.frames_for(self.feed.layout) * self.feed.people), 1)
         batches = [prepared[start : start + size] for start in range(0, len(prepared), size)]
         return {
             name: torch.cat([network(self.feed.batch(batch, name).to(self.device)) for batch in batches]).cpu().numpy()

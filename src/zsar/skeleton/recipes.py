@@ -18,6 +18,10 @@ Signal = Literal["positions", "relative", "displacements"]
 _DEFAULT_STEPS = 5000
 _DEFAULT_EPOCHS = (40, 300)
 _DEFAULT_BATCH = 32
+_SIZES: dict[str, dict[str, object]] = {
+    "default": {"widths": (48, 48, 96, 96, 192), "kernel": 5, "frames": 20},
+    "paper": {"widths": (64, 64, 64, 64, 128, 128, 128, 256, 256, 256), "kernel": 9},
+}
 
 
 @dataclass(frozen=True)
@@ -33,10 +37,17 @@ class Recipe:
     shared_weights: bool = False
     across_edges: bool = False
     signals: tuple[Signal, ...] = ("displacements", "relative")
+    # Filled in from `size` unless given, and stored with a model, so that it opens whatever the defaults become.
+    widths: tuple[int, ...] = ()
+    kernel: int = 0
+    frames: int = 0
 
     def __post_init__(self) -> None:
         check_choice("model", self.model, ("agcn", "pbgcn"))
         check_choice("size", self.size, ("default", "paper"))
+        for name, value in _SIZES[self.size].items():
+            object.__setattr__(self, name, getattr(self, name) or value)
+        object.__setattr__(self, "widths", tuple(self.widths))
         lists = {
             "streams": ("joint", "bone"),
             "graphs": ("fixed", "mask", "learned", "sample"),
@@ -57,20 +68,8 @@ class Recipe:
         """The networks whose logits are added."""
         return self.streams if self.model == "agcn" else ("parts",)
 
-    @property
-    def widths(self) -> tuple[int, ...]:
-        if self.size == "paper":
-            return (64, 64, 64, 64, 128, 128, 128, 256, 256, 256)
-        return (48, 48, 96, 96, 192)
-
-    @property
-    def kernel(self) -> int:
-        return 9 if self.size == "paper" else 5
-
-    def frames(self, layout: Layout) -> int:
-        if self.size == "default":
-            return 20
-        return 901 if (self.model, layout.name) == ("pbgcn", "hdm05") else 300
+    def frames_for(self, layout: Layout) -> int:
+        return self.frames or (901 if (self.model, layout.name) == ("pbgcn", "hdm05") else 300)
 
     def schedule(self, layout: Layout, clips: int) -> Schedule:
         if self.size == "default":
