@@ -38,7 +38,8 @@ def plain_words(text: str) -> str:
     pieces = []
     for before, letter, after in zip(f" {text}", text, f"{text[1:]} ", strict=False):
         starts_word = letter.isupper() and (before.islower() or (before.isupper() and after.islower()))
-        is_gap = letter in "_-‐–()" or unicodedata.category(letter) in ("Cc", "Cf", "Cs")
+        is_sign = letter == "-" and after.isdigit() and not before.isalnum()
+        is_gap = (letter in "_-‐–()" and not is_sign) or unicodedata.category(letter) in ("Cc", "Cf", "Cs")
         pieces.append(" " if is_gap else f" {letter}" if starts_word else letter)
     return " ".join("".join(pieces).lower().split())
 
@@ -50,7 +51,7 @@ def letters_of(text: str) -> str:
 
 def as_labels(labels: str | Iterable[str | Label]) -> list[Label]:
     """Check a list of labels. One string is split at the commas that are not in brackets."""
-    texts = re.split(r"[,\n](?![^(\n]{0,300}\))", labels) if isinstance(labels, str) else labels
+    texts = re.findall(r"(?:\([^()\n]{0,300}\)|[^,\n])+", labels) if isinstance(labels, str) else labels
     by_phrase: dict[str, Label] = {}
     for given in texts:
         text = given.text if isinstance(given, Label) else given.strip()
@@ -100,5 +101,5 @@ def _without_numbers(lines: list[str]) -> list[str]:
     names = [_unquoted(match[2] or match[4]) for match in matches]
     # "100 metre sprint" and "400 metre hurdles" keep their numbers.
     counts_up = numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-    class_names = len(set(names)) == len(names) and all(n[:1].isupper() and " " not in n for n in names)
+    class_names = all(" " not in name for name in names) and any(re.search("[a-z][A-Z]", name) for name in names)
     return names if counts_up or class_names else lines

@@ -11,6 +11,20 @@ from typer import Argument, Option
 from pipelines.output import Format
 from zsar.presets import Preset, preset
 from zsar_base.errors import UsageError
+from zsar_base.figures import picture_kind
+from zsar_base.files import writable
+
+
+def check_output(path: str | None) -> str | None:
+    """Refuses an unusable path before the work, not after it."""
+    if path is not None:
+        writable(path)
+    return path
+
+
+def check_picture(path: str | None) -> str | None:
+    return path and picture_kind(path) and check_output(path)
+
 
 OutputFormat = Annotated[Format, Option("--format", help="How to print the result.")]
 Paths = Annotated[list[str], Argument(metavar="PATH...", help="Videos, images, or folders of them.")]
@@ -37,7 +51,9 @@ FrameFolders = Annotated[bool, Option("--frame-folders", help="Take each folder 
 Seed = Annotated[int, Option(min=0, help="Equal seeds give equal results.")]
 Top = Annotated[int | None, Option(min=1, help="Keep only this many of the best.")]
 ModelOut = Annotated[str, Option("--out", metavar="DIR", help="Where to save the model.")]
-Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write a self-contained web page.")]
+Report = Annotated[
+    str | None, Option(metavar="FILE.html", callback=check_output, help="Also write a self-contained web page.")
+]
 PictureOut = Annotated[str, Option("--out", metavar="FILE", help="A .png, .svg or .pdf file.")]
 Size = Annotated[Literal["default", "paper"], Option(help="Sized for a CPU, or the paper's network and schedule.")]
 Epochs = Annotated[int | None, Option(min=1, help="Train for this long instead.")]
@@ -69,7 +85,7 @@ class PresetChoice:
 
     def resolve(self, stored: Preset | None = None) -> Preset:
         """`stored` is the preset that a given model or graph was made with."""
-        return preset(self.name or stored or "modern", **self.parts)
+        return preset(stored if stored and self.name in (None, stored.name) else self.name or "modern", **self.parts)
 
 
 def with_preset_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -19,7 +18,7 @@ from video.paths import frame_files
 from video.scorers.loading import Scorer
 from video.segments import SEGMENTS
 from zsar_base.cache import shared_cache
-from zsar_base.cores import usable_cores
+from zsar_base.cores import one_blas_thread, usable_cores
 from zsar_base.errors import first_line
 from zsar_base.files import fingerprint
 
@@ -53,12 +52,13 @@ class Extractor:
         threads = ThreadPoolExecutor(width)
         running: deque[Future[Result | VideoError]] = deque()
         try:
-            for source in sources:
-                running.append(threads.submit(work_on, source))
-                if len(running) > 4 * width:
+            with one_blas_thread():
+                for source in sources:
+                    running.append(threads.submit(work_on, source))
+                    if len(running) > 4 * width:
+                        yield running.popleft().result()
+                while running:
                     yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 
@@ -71,7 +71,7 @@ class Clip:
         self.name = source if isinstance(source, str) else f"<array {'x'.join(map(str, source.shape))}>"
         self._plans: dict[int, np.ndarray] = {}
         self._identity = f"{extractor.reader}|{_identify(source)}"
-        self.was_decoded = False
+        self._opened: OpenVideo | ArrayVideo | None = None
 
     @property
     def duration_seconds(self) -> float:
@@ -130,12 +130,18 @@ class Clip:
             self._plans[segments] = plan
         return self._plans[segments]
 
-    @cached_property
+    @property
+    def was_decoded(self) -> bool:
+        return self._opened is not None
+
+    @property
     def _video(self) -> OpenVideo | ArrayVideo:
-        self.was_decoded = True
-        if isinstance(self._source, np.ndarray):
-            return ArrayVideo(self._source)
-        return self._resources.enter_context(open_video(self._source, self._extractor.reader))
+        # Not a cached_property: before Python 3.12 all instances share its lock, and one slow file would stop the rest.
+        if self._opened is None and isinstance(self._source, np.ndarray):
+            self._opened = ArrayVideo(self._source)
+        elif self._opened is None:
+            self._opened = self._resources.enter_context(open_video(self.name, self._extractor.reader))
+        return self._opened
 
     def _check_unchanged(self) -> None:
         if isinstance(self._source, str) and not self._identity.endswith(_identify(self._source)):

@@ -17,7 +17,7 @@ VIDEO_SUFFIXES = frozenset(
     | {".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt", ".rm", ".rmvb", ".tod", ".ts"}
     | {".vob", ".webm", ".wmv", ".y4m"}
 )
-_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
 
 def is_clutter(name: str) -> bool:
@@ -49,8 +49,11 @@ def walk(folder: str, *, frame_folders: bool = False, ancestors: frozenset[Path]
     has_frames = False
     for entry in entries:
         suffix = entry.name[entry.name.rfind(".") :].lower()  # Path would be most of a large folder's time
-        if entry.is_dir():
-            yield from walk(entry.path, frame_folders=frame_folders, ancestors=ancestors | {real})
+        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112 (it survives a knot of links)
+            try:
+                yield from walk(entry.path, frame_folders=frame_folders, ancestors=ancestors | {real})
+            except PermissionError:
+                yield entry.path  # reading it reports the cause, and the rest of the batch goes on
         elif frame_folders and suffix in IMAGE_SUFFIXES:
             has_frames = True
         elif suffix in VIDEO_SUFFIXES or suffix in IMAGE_SUFFIXES:

@@ -1,6 +1,7 @@
 """The one cache: float32 vectors by kind and key, in SQLite. Any entry can be recomputed."""
 
 import hashlib
+import os
 import sqlite3
 import threading
 import zlib
@@ -64,10 +65,13 @@ class Cache:
 
 
 def shared_cache() -> Cache:
-    return _open(home() / FILE_NAME)
+    return _open(home() / FILE_NAME, os.getpid())
 
 
-_open = cache(Cache)
+@cache
+def _open(path: Path, process: int) -> Cache:
+    """One for each process, since a SQLite connection must not be used across a fork."""
+    return Cache(path)
 
 
 def _digest(kind: str, key: str) -> bytes:

@@ -2,9 +2,11 @@
 
 import math
 import os
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
+
+from threadpoolctl import threadpool_limits
 
 
 @cache
@@ -18,3 +20,8 @@ def usable_cores() -> int:
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
         cores = min(cores, math.ceil(int(quota) / int(period)))
     return cores
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """NumPy's own threads round differently for each thread count, and spin on the cores that scoring needs."""
+    return threadpool_limits(1, "blas")

@@ -15,14 +15,19 @@ if TYPE_CHECKING:
 _KINDS = ("png", "svg", "pdf")
 
 
+def picture_kind(path: PathLike) -> str:
+    if (kind := Path(path).suffix[1:].lower()) not in _KINDS:
+        raise UsageError(f"{path}: a picture's name must end in .{', .'.join(_KINDS)}")
+    return kind
+
+
 @contextmanager
 def figure_file(path: PathLike, width_inches: float, height_inches: float) -> Iterator["Figure"]:
     """Yields a figure, and saves it in the format that the path's suffix names."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    if (kind := Path(path).suffix[1:].lower()) not in _KINDS:
-        raise UsageError(f"{path}: a picture's name must end in .{', .'.join(_KINDS)}")
+    kind = picture_kind(path)
     # A dollar sign would start a formula, and glyphs that the font lacks would each warn.
     with (
         rc_context({"text.parse_math": False, "svg.fonttype": "none"}),

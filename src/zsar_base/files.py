@@ -43,13 +43,19 @@ def fingerprint(path: PathLike) -> str:
     return f"{real}|{status.st_size}|{status.st_mtime_ns}|{status.st_ctime_ns}"
 
 
+def writable(path: PathLike) -> Path:
+    """Where a file named `path` would go. Call before long work, so that a path that cannot be used fails at once."""
+    if Path(path).exists() and not Path(path).is_file():
+        raise ZsarError(f"{path}: is a folder or a device, but a file is to be written there")
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a path to write, which becomes `path` only once whole."""
-    target = Path(path)
-    if target.is_dir():
-        raise ZsarError(f"{path}: is a folder, but a file is to be written there")
-    target.parent.mkdir(parents=True, exist_ok=True)
+    target = writable(path)
     draft = target.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         yield draft

@@ -34,12 +34,17 @@ def test_a_label_file_reads_the_same_however_it_was_saved(tmp_path_factory, labe
         ("mixing, then baking\ncafé\n跳舞", ["mixing, then baking", "café", "跳舞"]),
         ('"mixing, then baking"\nrowing,,', ["mixing, then baking", "rowing"]),
         ("100 metre sprint\n400 metre hurdles", ["100 metre sprint", "400 metre hurdles"]),
+        ("180 Spin\n360 Flip", ["180 Spin", "360 Flip"]),
         ("36 HammerThrow\n47 JumpingJack", ["HammerThrow", "JumpingJack"]),
     ],
 )
 def test_labels_are_kept_whole(tmp_path, text, labels):
     (path := tmp_path / "labels.txt").write_text(text, encoding="utf-8")
     assert read_labels(path) == labels
+
+
+def test_a_minus_sign_is_not_a_hyphen():
+    assert [label.phrase for label in as_labels("turn -90, turn-90")] == ["turn -90", "turn 90"]
 
 
 def test_another_encoding_is_named(tmp_path):
@@ -49,6 +54,7 @@ def test_another_encoding_is_named(tmp_path):
 
 
 def test_a_description_is_not_split_and_is_not_the_name():
+    assert len(as_labels("cycling, swimming, smile :)")) == 3
     fencing, rowing = as_labels("fencing (a sport, with swords), rowing")
     assert (fencing.name, fencing.phrase, rowing) == ("fencing", "fencing a sport, with swords", Label("rowing"))
 

@@ -80,6 +80,17 @@ def test_a_tag_that_is_not_utf8_is_ignored(tmp_path):
     assert_is_ramp(media.read(path, 4))
 
 
+@pytest.mark.parametrize("second_start", [0, 100_000])
+def test_joined_transport_streams_play_in_file_order(tmp_path, second_start):
+    frames, starts = media.ramp_frames(), (0, second_start)
+    parts = [
+        media.write(tmp_path / f"{n}.ts", frames[75 * n : 75 * n + 75], ticks=range(at, at + 75))
+        for n, at in enumerate(starts)
+    ]
+    (tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    assert_is_ramp(media.read(tmp_path / "joined.ts", 4))
+
+
 def test_segments_are_equal_in_time(tmp_path):
     frames, ticks = [media.flat(RED)] * 60 + [media.flat(BLUE)] * 40, [*range(60), *range(60, 300, 6)]
     assert (media.read(media.write(tmp_path / "a.mp4", frames, ticks=ticks), 16)[:, 0, 0, 0] > 200).sum() == 3
@@ -138,6 +149,7 @@ BAD = {
     "cut.mp4": (media.write_truncated, "truncated"),
     "cut.mkv": (media.write_truncated, "truncated"),
     "cut.avi": (lambda path: media.write_truncated(path, "mpeg4"), "truncated"),
+    "cut.wmv": (lambda path: media.write_truncated(path, "wmv2"), "truncated"),
     "sound.mp4": (media.write_audio, "no video stream"),
     "empty.mp4": (lambda path: path.touch(), "empty"),
     "text.mp4": (lambda path: path.write_text("not a video"), "not a video"),
@@ -179,6 +191,7 @@ def test_folders_are_searched_and_clutter_is_ignored(tmp_path):
     ):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
+    (tmp_path / "a/knot").symlink_to("knot")
     (tmp_path / "a/link").symlink_to(tmp_path / "far")
     (tmp_path / "a/b/loop").symlink_to(tmp_path / "a")
     assert find_videos([f"{tmp_path}/./a"]) == [f"{tmp_path}/./a/b/one.MP4", f"{tmp_path}/./a/link/two.jpg"]

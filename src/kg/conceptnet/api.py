@@ -1,10 +1,11 @@
 """The ConceptNet Web API, asked politely, with every whole answer kept in the store."""
 
 import logging
+import re
 import time
 from collections.abc import Collection
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs
 
 import requests
 
@@ -15,7 +16,7 @@ from zsar_base.errors import UsageError, ZsarError
 
 # The public service allows 3,600 requests an hour. A server on this machine needs no pacing.
 SECONDS_BETWEEN_REQUESTS = 1.0
-_OWN_HOSTS = ("localhost", "127.0.0.1", "::1")
+_OWN_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 
 _PAGE_EDGES = 1000  # the most that the server gives
 _MOST_EDGES = 10_000  # where the server's paging ends
@@ -36,10 +37,9 @@ class _Failure(Exception):
 class Api:
     def __init__(self, url: str, store: Store) -> None:
         self._url, self._store = url.rstrip("/"), store
-        address = urlsplit(url)
-        if address.scheme not in ("http", "https") or not address.hostname:
-            raise UsageError(f"the API's address must start with http:// or https://, not {url!r}")
-        self._interval = 0 if address.hostname in _OWN_HOSTS else SECONDS_BETWEEN_REQUESTS
+        if not (address := re.match(r"https?://(?:[^@/]*@)?(\[[\w:]+\]|[\w.-]+)(:\d+)?(/|$)", url)):
+            raise UsageError(f"the API's address must be like http://host:8084, not {url!r}")
+        self._interval = 0 if address[1] in _OWN_HOSTS else SECONDS_BETWEEN_REQUESTS
         self._next_turn = 0.0
         self._session = requests.Session()
         self._session.headers["Accept"] = "application/json"

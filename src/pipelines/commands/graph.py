@@ -35,7 +35,7 @@ def import_dump(
 def build(
     *,
     choice: PresetChoice,
-    out: Annotated[str, Option(metavar="GRAPH", help="The file to write.")],
+    out: Annotated[str, Option(metavar="GRAPH", callback=options.check_output, help="The file to write.")],
     labels: options.LabelText = None,
     labels_file: options.LabelFile = None,
     labels_from: Annotated[str | None, Option(metavar="DATASET", help="Use a data set's class names.")] = None,

@@ -14,8 +14,13 @@ from pipelines.options import PresetChoice, with_preset_options
 from pipelines.output import Format, show, write_table
 from zsar.presets import Preset
 
-ResultsOut = Annotated[str | None, Option("--out", metavar="FILE", help="Also save the results, as JSON.")]
-PlotOut = Annotated[str | None, Option("--plot", metavar="FILE", help="Also plot them, as .png, .svg or .pdf.")]
+ResultsOut = Annotated[
+    str | None, Option("--out", metavar="FILE", callback=options.check_output, help="Also save the results, as JSON.")
+]
+PlotOut = Annotated[
+    str | None,
+    Option("--plot", metavar="FILE", callback=options.check_picture, help="Also plot them, as .png, .svg or .pdf."),
+]
 ProtocolOption = Annotated[
     Literal["50/50", "80/20", "all-class", "generalized", "few-shot", "transductive"] | None,
     Option(help="Default: 50/50, or all-class for official lists of videos."),

@@ -12,6 +12,7 @@ from zsar_base.errors import UsageError
 
 app = typer.Typer(help="Recognise actions from skeletons, with PB-GCN or 2s-AGCN.", no_args_is_help=True)
 
+ProtocolName = Literal["listed", "cross-subject", "cross-view", "halves"]
 ClipList = Annotated[
     str,
     Argument(metavar="LIST", help="A table of file, label and optionally split; or an NTU, N-UCLA or HDM05 folder."),
@@ -30,7 +31,7 @@ def train(
     size: options.Size = "default",
     epochs: options.Epochs = None,
     protocol: Annotated[
-        Literal["listed", "cross-subject", "cross-view", "halves"],
+        ProtocolName,
         Option(help="Which clips train: by the split column, by NTU's protocols, or HDM05's random halves."),
     ] = "listed",
     fold: Annotated[int, Option(min=1, help="Which of the ten halves.")] = 1,
@@ -72,6 +73,7 @@ def train(
 def evaluate(
     model: ModelArgument,
     clips: ClipList,
+    protocol: Annotated[ProtocolName | None, Option(help="Which clips are tested. Default: as in training.")] = None,
     all_folds: Annotated[bool, Option("--all-folds", help="Also train and test the other nine halves.")] = False,
     device: options.Device = "auto",
     format: options.OutputFormat = "table",
@@ -82,7 +84,7 @@ def evaluate(
     """
     from zsar import skeleton
 
-    result = skeleton.evaluate(model, clips, all_folds=all_folds, device=device)
+    result = skeleton.evaluate(model, clips, protocol=protocol, all_folds=all_folds, device=device)
     show(result, format)
     raise typer.Exit(1 if result.failed else 0)
 

@@ -123,7 +123,7 @@ def _classifier(
     edits: str | None,
     effort: Any = None,
 ) -> "zsar.Classifier":
-    trained = zsar.Model.load(model) if model else None
+    trained = zsar.Model.load(model, choice.parts.get("device", "auto")) if model else None
     preset = choice.resolve(trained.preset if trained else None)
     return zsar.Classifier(
         labels, method=method, model=trained, preset=preset, conceptnet=conceptnet, edits=edits, effort=effort

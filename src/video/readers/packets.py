@@ -1,6 +1,7 @@
 """A video's frame times and key frames, from its packets. Headers misstate both, so none is trusted."""
 
 import math
+import uuid
 from array import array
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,9 @@ from video.segments import Timeline
 
 # FFmpeg would draw text files as video, and follow playlists to other files.
 _NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "hls", "dash", "concat"}
+# In joined broadcast and camcorder streams the clock restarts or leaps, and players go by the frames alone.
+_LONGEST_GAP_SECONDS = 10
+_ASF_FILE_PROPERTIES = uuid.UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class KeyFrame:
 @dataclass(frozen=True)
 class PacketIndex:
     timeline: Timeline
-    stamps: np.ndarray | None  # each frame's timestamp; None in a raw stream, which has none
+    stamps: np.ndarray | None  # each frame's timestamp; None in a raw stream, and where the clock jumps
     key_frames: list[KeyFrame]
 
 
@@ -58,6 +62,7 @@ def index_packets(path: Path, heartbeat: Heartbeat) -> PacketIndex:
         frame_seconds = 1 / float(stream.guessed_rate or stream.average_rate or 25)
         shown, keys = array("q"), []
         unstamped, end_seconds, last_seconds, last_is_cut = 0, 0.0, 0.0, False
+        may_jump, has_jumped, last_decoded = container.format.name in ("mpegts", "mpeg"), False, None
         for packet in container.demux():
             heartbeat()
             stamp = stamp_of(packet)
@@ -66,6 +71,11 @@ def index_packets(path: Path, heartbeat: Heartbeat) -> PacketIndex:
             if packet.stream_index != stream.index or not packet.size:
                 continue
             last_is_cut = packet.is_corrupt
+            if may_jump and packet.dts is not None:
+                has_jumped |= (
+                    last_decoded is not None and not -1 < (packet.dts - last_decoded) * tick < _LONGEST_GAP_SECONDS
+                )
+                last_decoded = packet.dts
             if stamp is None:
                 unstamped += 1
                 continue
@@ -74,10 +84,10 @@ def index_packets(path: Path, heartbeat: Heartbeat) -> PacketIndex:
             if not packet.is_discard:
                 shown.append(stamp)
                 last_seconds = (packet.duration or 0) * tick
-        if last_is_cut or _ends_early(container, stream, end_seconds):
+        if last_is_cut or _ends_early(path, container, stream, end_seconds):
             raise Unreadable("is truncated: it ends before its header says it does")
 
-    if unstamped > len(shown):
+    if has_jumped or unstamped > len(shown):
         return PacketIndex(Timeline.even(unstamped + len(shown), frame_seconds), None, [])
     stamps = np.sort(shown)
     # A recording that starts between key frames cannot show what precedes the first.
@@ -89,11 +99,20 @@ def index_packets(path: Path, heartbeat: Heartbeat) -> PacketIndex:
     return PacketIndex(Timeline(starts, starts[-1] + (last_seconds or frame_seconds)), stamps, key_frames)
 
 
-def _ends_early(container: InputContainer, stream: VideoStream, end_seconds: float) -> bool:
+def _ends_early(path: Path, container: InputContainer, stream: VideoStream, end_seconds: float) -> bool:
     kind = container.format.name.split(",")[0]
     if kind == "mov":
         entries = stream.index_entries
         return bool(len(entries)) and entries[-1].pos + entries[-1].size > (container.size or math.inf)
+    if kind == "gif":
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - 64, 0))
+            return not file.read().rstrip(b"\0\r\n").endswith(b"\0;")  # the trailer
+    if kind == "asf":
+        with path.open("rb") as file:
+            properties = file.read(1 << 16).partition(_ASF_FILE_PROPERTIES)[2]
+        is_broadcast = int.from_bytes(properties[72:73]) & 1
+        return not is_broadcast and int.from_bytes(properties[24:32], "little") > path.stat().st_size
     if kind == "avi":
         declared_seconds = float(stream.frames * (stream.time_base or 0))
     elif kind in ("matroska", "flv"):

@@ -33,19 +33,25 @@ class PyAVReader:
         self.timeline = self._index.timeline
         self._container, self._stream = self._open()
         self._at_start = True
+        # The key frame being decoded from, the frames to come, and the last one with its number.
+        self._position: (
+            tuple[KeyFrame | None, Iterator[tuple[int, av.VideoFrame]], int, av.VideoFrame | None] | None
+        ) = None
 
     def frames(self, numbers: Sequence[int]) -> Iterator[Image.Image]:
         # Each frame is reached from its own key frame, so it is the same whichever others are asked for.
-        for key, wanted in itertools.groupby(numbers, self._key_frame_before):
-            decoded = self._decode_from(key)
-            reached, frame = -1, None
-            for number in wanted:
-                while reached < number and (following := next(decoded, None)):
-                    reached, frame = following
-                # Packets at the very end may hold no picture of their own; the last one stays on screen.
-                if frame is None or reached < number - _AVI_STRAY_FRAMES:
-                    raise Unreadable(f"is damaged at {self.timeline.start_seconds[number]:.1f} s")
-                yield self._upright(frame)
+        for number in numbers:
+            key = self._key_frame_before(number)
+            if self._position is None or self._position[0] != key or self._position[2] > number:
+                self._position = key, self._decode_from(key), -1, None
+            (_, decoded, reached, frame), self._position = self._position, None
+            while reached < number and (following := next(decoded, None)):
+                reached, frame = following
+            # Packets at the very end may hold no picture of their own; the last one stays on screen.
+            if frame is None or reached < number - _AVI_STRAY_FRAMES:
+                raise Unreadable(f"is damaged at {self.timeline.start_seconds[number]:.1f} s")
+            self._position = key, decoded, reached, frame
+            yield self._upright(frame)
 
     def _open(self) -> tuple[InputContainer, VideoStream]:
         container, stream = open_video(self._path)

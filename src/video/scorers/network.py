@@ -1,6 +1,7 @@
 """Running a network: compiled for ONNX Runtime on the CPU, or in half precision on CUDA."""
 
 import ctypes
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -121,3 +122,7 @@ def _cuda_is_available() -> bool:
 @cache
 def _inference_threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(usable_cores())
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_inference_threads.cache_clear)  # threads do not survive a fork

@@ -109,7 +109,9 @@ def _hico(data: dict[str, Any]) -> Annotations:
 
 
 def _vcoco_pairs(data: dict[str, Any]) -> Annotations:
-    verbs, objects = data["classes"], list(map(plain_words, data["objects"]))
+    # Every pair has an object, so a verb that names no role gets the plain one.
+    verbs = [verb if " " in verb else f"{verb} obj" for verb in data["classes"]]
+    objects = list(map(plain_words, data["objects"]))
     images = [
         _of_pairs(
             pairs["file_name"],

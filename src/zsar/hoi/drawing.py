@@ -39,7 +39,7 @@ def draw_scene(
         captions = defaultdict(list)
         for triple in triples:
             if triple.score > _FAINTEST:
-                words = [triple.verb.split()[0], triple.object, f"{triple.score:.2f}"]
+                words = [triple.verb.removesuffix(" obj").removesuffix(" instr"), triple.object, f"{triple.score:.2f}"]
                 captions[triple.person_box].append(" ".join(filter(None, words)))
         for box, lines in captions.items():
             backing = {"color": "white", "alpha": 0.85, "pad": 2}

@@ -15,7 +15,7 @@ from zsar.hoi import triples
 from zsar.hoi.annotations import Annotations, Interaction, read_annotations
 from zsar.hoi.detector import DETR, Detection, Detector
 from zsar.hoi.drawing import draw_scene
-from zsar.hoi.image_files import image_key, locate_images, read_boxes, read_predictions
+from zsar.hoi.image_files import locate_images, read_boxes, read_predictions
 from zsar.hoi.metrics import HicoScores, VcocoScores, hico_map, vcoco_role_ap
 from zsar.hoi.model import HoiModel, Recipe, as_model
 from zsar.hoi.scenes import Scene
@@ -166,11 +166,9 @@ def _scenes(
     detector: Detector, paths: Sequence[str], boxes: PathLike | None
 ) -> Iterator[tuple[list[Detection], Scene] | Failure]:
     """An image that the table of boxes does not list goes through the detector."""
-    given = {} if boxes is None else read_boxes(boxes)
-    if boxes is not None and given.keys().isdisjoint(map(image_key, paths)):
-        raise ZsarError(f"{boxes}: has no box for any of these images")
+    given = {} if boxes is None else read_boxes(boxes, paths)
     for path in progress.track(paths, "Looking at images", len(paths)):
         try:
-            yield detector.scene(path, given.get(image_key(path)))
+            yield detector.scene(path, given.get(path))
         except ZsarError as error:
             yield Failure.reported(path, error)

@@ -39,7 +39,8 @@ class Feed:
     def fitted_to(cls, clips: Sequence[Clip], recipe: Recipe, layout: Layout) -> "Feed":
         for clip in clips:
             check_layout(clip, layout)
-        coordinates = _points(clips[0], layout).shape[-1]
+        has_depth = np.mean([clip.points.shape[-1] == 3 and not _has_confidence(clip, layout) for clip in clips]) > 0.5
+        coordinates = 3 if has_depth else 2
         heights = [np.nanstd(pose, axis=0)[:coordinates] for clip in clips if len(pose := _first_pose(clip))]
         up_axis = int(np.bincount([height.argmax() for height in heights]).argmax())
         # A second body in a stray clip or two is a tracking fault, and would double the work.
@@ -56,7 +57,13 @@ class Feed:
 
     def prepare(self, clip: Clip) -> np.ndarray:
         check_layout(clip, self.layout)
-        points = _points(clip, self.layout)
+        points = clip.points
+        if self.layout.has_confidence and (self.coordinates, points.shape[-1]) == (2, 3):
+            points = (
+                np.where(points[..., 2:] > 0, points[..., :2], np.nan)
+                if (points[..., 2] > 0).any()
+                else points[..., :2]
+            )
         if points.shape[-1] != self.coordinates:
             raise ZsarError(f"{clip.name}: is {points.shape[-1]}D, but the model's clips are {self.coordinates}D")
         if self.recipe.size == "default":
@@ -108,7 +115,11 @@ class Feed:
 
 
 def check_layout(clip: Clip, layout: Layout) -> None:
-    joints = clip.points.shape[2]
+    people, _, joints, coordinates = clip.points.shape
+    if (people, coordinates) == (3, 2) and layout.is_built_in and not layout.has_confidence:
+        raise ZsarError(
+            f"{clip.name}: seems to be (coordinates, frames, joints, people); save it as array.transpose(3, 1, 2, 0)"
+        )
     # NTU and OpenPose both have 25 joints, in different orders.
     is_other_format = clip.layout is not None and layout.is_built_in and clip.layout != layout.name
     if joints != len(layout.joints) or is_other_format:
@@ -116,14 +127,10 @@ def check_layout(clip: Clip, layout: Layout) -> None:
         raise ZsarError(f"{clip.name}: has {has}, but the model's layout is {layout}")
 
 
-def _points(clip: Clip, layout: Layout) -> np.ndarray:
-    """Without the third column where that is a detector's confidence or COCO's visibility flag."""
-    points = clip.points
-    if layout.has_confidence and points.shape[-1] == 3:
-        third = points[..., 2][np.isfinite(points[..., 2])]
-        if third.any() and (((third >= 0) & (third <= 1.05)) | (third == 2)).all():
-            return np.where(points[..., 2:] > 0, points[..., :2], np.nan)
-    return points
+def _has_confidence(clip: Clip, layout: Layout) -> bool:
+    """Whether the third column is a detector's confidence, which may stray a little above 1, or COCO's flag."""
+    third = clip.points[..., 2][np.isfinite(clip.points[..., 2])]
+    return layout.has_confidence and third.min() >= 0 and np.mean((third <= 1.05) | (third == 2)) > 0.9
 
 
 def _first_pose(clip: Clip) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Training, evaluating and predicting, from files."""
 
-import hashlib
 import itertools
 import logging
 import time
@@ -53,7 +52,7 @@ class SkeletonTraining(Tabular):
 class SkeletonEvaluation(Tabular):
     """Top-1 accuracy in percent: the mean over folds, for the model and for each of its networks alone.
 
-    `duplicates` counts test clips whose coordinates equal a listed training clip's.
+    `duplicates` counts test clips whose coordinates equal a training clip's.
     """
 
     accuracy: float
@@ -89,7 +88,7 @@ class SkeletonPrediction(Tabular):
 
 
 def train(
-    clips: PathLike | Sequence[tuple[Source, str]],
+    clips: PathLike | Iterable[tuple[Source, str | int]],
     out: PathLike,
     *,
     layout: Layout | PathLike,
@@ -105,7 +104,7 @@ def train(
     layout, recipe = load_layout(layout), recipe or Recipe()
     if isinstance(clips, str | Path):
         clips = [(entry.file, entry.label) for entry in divide(read_list(clips), protocol, fold, seed)[0]]
-    read, labels, failed = _read_all(clips, read_clip)  # type: ignore[arg-type]
+    read, labels, failed = _read_all([(clip, str(label)) for clip, label in clips], read_clip)  # type: ignore[union-attr]
     if len(set(labels)) < 2:
         raise ZsarError("training needs readable clips of at least two labels")
     model = SkeletonModel.untrained(Feed.fitted_to(read, recipe, layout), sorted(set(labels)), seed, device)
@@ -125,25 +124,31 @@ def train(
 
 
 def evaluate(
-    model: SkeletonModel | PathLike, clips: PathLike, *, all_folds: bool = False, device: str = "auto"
+    model: SkeletonModel | PathLike,
+    clips: PathLike,
+    *,
+    protocol: Protocol | None = None,
+    all_folds: bool = False,
+    device: str = "auto",
 ) -> SkeletonEvaluation:
-    """Test on the clips that the model's protocol leaves out, or on all those of a list that has no splits.
+    """Test on the clips that `protocol` (by default the model's) leaves out; on all, if a list has no splits.
 
     With `all_folds`, the same recipe is also trained and tested on the other folds of the `halves` protocol.
     """
     model, entries = as_model(model, device), read_list(clips)
-    if all_folds and model.protocol != "halves":
+    check_choice("protocol", chosen := protocol or model.protocol, typing.get_args(Protocol))
+    if all_folds and {chosen, model.protocol} != {"halves"}:
         raise UsageError("only a model trained with the halves protocol has other folds")
     folds = []
     for fold in range(1, HALVES + 1) if all_folds else [model.fold]:
-        trained, tested = divide(entries, model.protocol, fold, model.seed)  # type: ignore[arg-type]
+        trained, tested = divide(entries, chosen, fold, model.seed)  # type: ignore[arg-type]
         if not tested and any(entry.part for entry in entries):
             raise ZsarError(f"{clips}: has no test or val clips")
         candidate = model
         if fold != model.fold:
             candidate = SkeletonModel.untrained(model.feed, model.labels, model.seed, device)
             candidate.fit(*_read_all([(entry.file, entry.label) for entry in trained], read_clip)[:2])
-        folds.append(_test(candidate, trained, tested) if tested else _test(candidate, [], entries))
+        folds.append(_test(candidate, tested or entries))
     right = [hits for hits, _, _ in folds]
     is_fresh = np.concatenate([fresh for _, fresh, _ in folds])
     per_fold = [100 * float(hits["all"].mean()) for hits in right]
@@ -184,23 +189,18 @@ def as_model(model: SkeletonModel | PathLike, device: str = "auto") -> SkeletonM
     return model if isinstance(model, SkeletonModel) else SkeletonModel.load(model, device)
 
 
-def _test(
-    model: SkeletonModel, trained: list[Entry], tested: list[Entry]
-) -> tuple[dict[str, np.ndarray], np.ndarray, list[Failure]]:
+def _test(model: SkeletonModel, tested: list[Entry]) -> tuple[dict[str, np.ndarray], np.ndarray, list[Failure]]:
     """Which clips each network, and "all" together, got right; which are not duplicates; which failed."""
 
-    def digest(clip: Clip) -> bytes:
-        return hashlib.sha256(clip.points.tobytes()).digest()
+    def prepare(source: Source) -> tuple[np.ndarray, str]:
+        return model.feed.prepare(clip := read_clip(source)), clip.digest
 
-    def prepare(source: Source) -> tuple[np.ndarray, bytes]:
-        return model.feed.prepare(clip := read_clip(source)), digest(clip)
-
-    known = set(
-        _read_all([(e.file, e.label) for e in trained if e.file.exists()], lambda file: digest(read_clip(file)))[0]
-    )
+    known = set(model.trained_on)
     read, labels, failed = _read_all([(entry.file, entry.label) for entry in tested], prepare)
     if not read:
         raise ZsarError("none of the test clips could be used")
+    if known.issuperset(digest for _, digest in read):
+        log.warning("The model was trained on every one of these clips, so this is training accuracy.")
     number = {plain_words(label): index for index, label in enumerate(model.labels)}
     if unknown := sorted({label for label in labels if plain_words(label) not in number}):
         log.warning("The model never saw these labels, so their clips count as wrong: %s", ", ".join(unknown))

@@ -38,6 +38,7 @@ class SkeletonModel:
     seed: int = 0
     protocol: str = "listed"
     fold: int = 1
+    trained_on: list[str] = field(default_factory=list, repr=False)  # each clip's digest
 
     @classmethod
     def untrained(cls, feed: Feed, labels: Sequence[str], seed: int = 0, device: str = "auto") -> "SkeletonModel":
@@ -53,7 +54,7 @@ class SkeletonModel:
 
     def fit(self, clips: Sequence[Clip], labels: Sequence[str], folder: Path | None = None) -> dict[str, list[float]]:
         """Train each network in turn, resuming from any state in `folder`. Returns their losses by epoch."""
-        prepared = [self.feed.prepare(clip) for clip in clips]
+        prepared, self.trained_on = [self.feed.prepare(clip) for clip in clips], [clip.digest for clip in clips]
         targets = torch.tensor([self.labels.index(label) for label in labels], device=self.device)
         schedule = self.feed.recipe.schedule(self.feed.layout, len(clips))
         smoothing = 0.1 if self.feed.recipe.size == "default" else 0.0
@@ -92,7 +93,7 @@ class SkeletonModel:
         }
 
     def save(self, folder: PathLike) -> None:
-        header = {name: getattr(self, name) for name in ("labels", "seed", "protocol", "fold")}
+        header = {name: getattr(self, name) for name in ("labels", "seed", "protocol", "fold", "trained_on")}
         header["feed"] = dataclasses.asdict(self.feed)
         checkpoint.save(folder, FAMILY, header, checkpoint.to_arrays("weights", self.networks.state_dict()))
 
@@ -104,7 +105,9 @@ class SkeletonModel:
             feed = Feed(**{**stored, "recipe": Recipe(**stored["recipe"]), "layout": layout})
             model = cls.untrained(feed, header["labels"], header["seed"], device)
             model.networks.load_state_dict(checkpoint.to_state("weights", arrays))
-            return dataclasses.replace(model, protocol=header["protocol"], fold=header["fold"])
+            return dataclasses.replace(
+                model, protocol=header["protocol"], fold=header["fold"], trained_on=header["trained_on"]
+            )
 
 
 def _network(feed: Feed, classes: int) -> SkeletonNetwork:

@@ -15,6 +15,7 @@ from kg.labels import as_labels
 from video.decoder import VideoError
 from video.features import Clip, Source
 from video.paths import find_videos
+from video.scorers.network import Device
 from video.segments import SEGMENTS
 from zsar.presets import Preset, check_choice
 from zsar.presets import preset as named_preset
@@ -138,7 +139,10 @@ class Classifier:
         if method == "tsgcn" and model is None:
             raise UsageError("the method tsgcn needs a trained model; `zsar train` makes one")
         self.labels, self.method = as_labels(labels), method
-        changes, trained = as_edits(edits), None if model is None else as_model(model)
+        changes, trained = (
+            as_edits(edits),
+            None if model is None else as_model(model, named_preset(preset or "modern").device),
+        )
         self.pipeline = Pipeline(trained.preset if trained and preset is None else named_preset(preset or "modern"))
         self._effort = effort or ("full" if self.pipeline.preset.sampling == "all" else "balanced")
         text = self.pipeline.scorer_text
@@ -267,10 +271,10 @@ def _adapted(looks: list[_Look | VideoError]) -> list[_Look | VideoError]:
     return [dataclasses.replace(look, scores=next(revised)) if isinstance(look, _Look) else look for look in looks]
 
 
-def as_model(model: "Model | PathLike") -> "Model":
+def as_model(model: "Model | PathLike", device: Device) -> "Model":
     from zsar.zero_shot.model import Model
 
-    return model if isinstance(model, Model) else Model.load(model)
+    return model if isinstance(model, Model) else Model.load(model, device)
 
 
 def as_sources(videos: Videos, frame_folders: bool = False) -> list[Source]:

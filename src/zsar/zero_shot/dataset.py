@@ -15,6 +15,8 @@ from zsar_base.errors import UsageError, ZsarError
 from zsar_base.files import PathLike
 from zsar_base.tables import read_table
 
+TABLE_SUFFIXES = (".csv", ".tsv")
+
 # Clips cut from one source video: UCF101's v_Class_g07_c02, and HMDB51's title_class_f_cm_np1_ri_med_3.
 _UCF_SOURCE = re.compile(r"(v_.+_g\d+)_c\d+")
 _HMDB_SOURCE = re.compile(r"(.+)_[a-z]_[a-z]m_np\d+_[a-z]{2}_[a-z]{3}_\d+")
@@ -87,7 +89,9 @@ def _in_table(table: Path) -> Iterator[Example]:
         label = spelling.setdefault(letters_of(row["label"]), row["label"])
         if inner not in label_of:
             label_of[inner] = label
-            yield Example(str(table.parent / inner), inner, label, row["source"] or _source(inner))
+            # Its matrix goes under this path, which must not lead out of the features folder.
+            inside = Path(*(part.replace("..", "up") for part in inner.parts[bool(inner.anchor) :]))
+            yield Example(str(table.parent / inner), inside, label, row["source"] or _source(inner))
         elif label_of[inner] != label:
             raise ZsarError(f"{row.place}: {row['file']} is already listed as {label_of[inner]!r}")
 

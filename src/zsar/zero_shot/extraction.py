@@ -15,8 +15,9 @@ from video.features import Clip
 from video.paths import find_videos
 from zsar.presets import Preset
 from zsar.results import Failure, Tabular
+from zsar.zero_shot.dataset import TABLE_SUFFIXES, read_dataset
 from zsar.zero_shot.graphs import as_graph, preset_for
-from zsar.zero_shot.matrices import Matrix
+from zsar.zero_shot.matrices import Matrix, size_of
 from zsar.zero_shot.pipeline import Pipeline
 from zsar_base import progress
 from zsar_base.cache import shared_cache
@@ -78,7 +79,7 @@ def extract(
     scored, cached, failed, videos = 0, 0, [], list(inner_paths)
     outcomes = _spread_out(spread, pipeline, videos) if spread else score_videos(pipeline, videos)
     outcomes = progress.track(outcomes, "Scoring videos", len(videos))
-    for path, outcome in zip(distinct_paths(list(inner_paths.values()), ".npz"), outcomes, strict=True):
+    for video, path, outcome in zip(videos, distinct_paths(list(inner_paths.values()), ".npz"), outcomes, strict=True):
         if isinstance(outcome, VideoError):
             failed.append(Failure.reported(outcome.video, outcome))
             if folder:  # an earlier version of the video must not stand in for it
@@ -86,7 +87,12 @@ def extract(
             continue
         scored, cached = scored + outcome.was_decoded, cached + (not outcome.was_decoded)
         if folder and loaded and object_scores:
-            Matrix(folder / path, object_scores(outcome.features), tuple(loaded.objects), made_from).save()
+            Matrix(
+                folder / path,
+                object_scores(outcome.features),
+                tuple(loaded.objects),
+                made_from | {"video_bytes": size_of(video)},
+            ).save()
     return Extraction(scored, cached, failed)
 
 
@@ -106,8 +112,11 @@ def _spread_out(spread: Spread, pipeline: Pipeline, videos: list[str]) -> Iterat
 
 def _inner_paths(paths: list[PathLike], frame_folders: bool) -> dict[str, Path]:
     """Each video, with its path inside the folder that was given; under that folder's name if there are several."""
-    inner = {}
+    inner: dict[str, Path] = {}
     for root in paths:
+        if Path(root).suffix.lower() in TABLE_SUFFIXES:
+            inner |= {example.video: example.inner for example in read_dataset(root).examples}
+            continue
         for video in find_videos([root], frame_folders=frame_folders):
             name, relative = Path(root).absolute().name or "video", Path(video).relative_to(root)
             inner[video] = relative if len(paths) == 1 and relative.name else Path(name.replace("..", "up"), relative)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from kg.graph import Graph
-from kg.labels import plain_words
+from kg.labels import letters_of
 from zsar_base.archive import Format, Header
 from zsar_base.errors import ZsarError
 
@@ -61,12 +61,17 @@ class Matrix:
 
 @lru_cache(maxsize=8)
 def _matching_columns(objects: tuple[str, ...], graph: Graph) -> tuple[list[int], list[int]]:
-    target_of = {plain_words(name): index for index, name in enumerate(graph.objects)}
-    targets = {column: target_of.get(plain_words(name.split(",")[0])) for column, name in enumerate(objects)}
+    target_of = {letters_of(name): index for index, name in enumerate(graph.objects)}
+    targets = {column: target_of.get(letters_of(name.split(",")[0])) for column, name in enumerate(objects)}
     pairs = {column: target for column, target in targets.items() if target is not None}
     if 0 < (found := len(set(pairs.values()))) < len(graph.objects):
         log.warning("The matrices have %d of the graph's %d objects; the rest score 0.", found, len(graph.objects))
     return list(pairs), list(pairs.values())
+
+
+def size_of(video: str) -> int | None:
+    """Kept with a matrix, to notice another video under the same name. Unlike its times, this survives copying."""
+    return Path(video).stat().st_size if Path(video).is_file() else None
 
 
 def find_matrix(folder: Path, inner: Path) -> Path | None:

@@ -12,6 +12,7 @@ from torch.nn.functional import cross_entropy
 
 from kg.graph import Graph
 from kg.labels import Label
+from video.scorers.network import Device
 from zsar.core import checkpoint
 from zsar.core.training import Schedule, fit, run_identity, seeded, torch_device
 from zsar.presets import Preset, preset_from_json
@@ -97,10 +98,10 @@ class Model:
         checkpoint.save(folder, FAMILY, header, arrays | (vars(self.exemplars) if self.exemplars else {}))
 
     @classmethod
-    def load(cls, folder: PathLike) -> "Model":
+    def load(cls, folder: PathLike, device: Device = "auto") -> "Model":
         with checkpoint.opened(folder, FAMILY) as (header, arrays):
             graph = Graph.from_archive(header["graph"], arrays)
-            preset = dataclasses.replace(preset_from_json(header["preset"]), device="auto")
+            preset = dataclasses.replace(preset_from_json(header["preset"]), device=device)
             network = _new_network(graph, preset, seed=0)
             network.load_state_dict(checkpoint.to_state("weights", arrays))
             exemplars = (

@@ -12,7 +12,7 @@ from video.features import Clip
 from video.segments import SEGMENTS
 from zsar.results import Failure
 from zsar.zero_shot.dataset import Dataset
-from zsar.zero_shot.matrices import Matrix, find_matrix
+from zsar.zero_shot.matrices import Matrix, find_matrix, size_of
 from zsar.zero_shot.pipeline import Pipeline
 from zsar_base import progress
 from zsar_base.errors import ZsarError
@@ -112,7 +112,15 @@ def _from_matrices(
         if file is None:
             yield VideoError(video, "has no matrix in the features folder")
             continue
-        matrix = Matrix.load(file)
+        try:
+            matrix = Matrix.load(file)
+        except ZsarError as error:
+            yield VideoError(str(file), str(error).removeprefix(f"{file}: "))
+            continue
+        then, now = matrix.made_from.get("video_bytes"), None if Path(video) == file else size_of(video)
+        if then and now and then != now:
+            yield VideoError(video, "is not the video that its matrix was extracted from; extract again")
+            continue
         if matrix.made_from.get("scorer", {}) != scorer:
             raise ZsarError(f"{file}: was extracted with another scorer than the other matrices; extract all again")
         yield matrix.scores_for(graph), None

@@ -24,6 +24,7 @@ from zsar.zero_shot import object_scores
 from zsar.zero_shot.object_scores import ObjectScores
 from zsar.zero_shot.shipped import shipped
 from zsar.zero_shot.text_space import TextSpace
+from zsar_base.cores import one_blas_thread
 from zsar_base.errors import ZsarError
 
 log = logging.getLogger("zsar")
@@ -88,7 +89,8 @@ class Pipeline:
         vocabulary = vocabulary or self.vocabulary
         source, identity = (SkipGram(vocabulary), SKIP_GRAM) if self.preset.vectors == SKIP_GRAM else self._pretrained
         builder = Builder(vocabulary, source, conceptnet, self.preset.objects_per_action, self.preset.weighting)
-        graph, vectors = builder.build(labels, edits, peers=peers)
+        with one_blas_thread():
+            graph, vectors = builder.build(labels, edits, peers=peers)
         made_from = {
             "preset": dataclasses.asdict(self.preset),
             "vectors": identity,
@@ -118,7 +120,8 @@ class Pipeline:
         builder = Builder(
             self.vocabulary, source, conceptnet, built_with["objects_per_action"], built_with["weighting"]
         )
-        extended, vectors = builder.build(labels, edits, base=graph)
+        with one_blas_thread():
+            extended, vectors = builder.build(labels, edits, base=graph)
         _report_unknown_words(extended, vectors)
         return dataclasses.replace(extended, made_from=graph.made_from, word_table=graph.word_table)
 

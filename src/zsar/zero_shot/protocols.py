@@ -1,7 +1,8 @@
 """A protocol turns a split into a trial: which videos train, which are tested, and among which classes."""
 
 import logging
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -121,8 +122,8 @@ def coverage(dataset: Dataset, splits: Sequence[Split]) -> Coverage:
     if missing:
         shown = ", ".join(missing[:8]) + ", ..." * (len(missing) > 8)
         log.warning("%s lacks %d of the %d classes listed: %s", dataset.path, len(missing), len(listed), shown)
-    videos = {video_key(video) for split in splits for video in split.test_videos or ()}
-    found = len(videos.intersection(_keys(dataset)))
+    videos = _find(dataset, (video for split in splits for video in split.test_videos or ()))
+    found = sum(map(bool, videos.values()))
     if found < len(videos):
         log.warning("%s has %d of the %d videos listed.", dataset.path, found, len(videos))
     counts = (len(videos), found) if videos else (len(dataset.examples),) * 2
@@ -153,12 +154,22 @@ def _classes(dataset: Dataset, names: Sequence[str]) -> np.ndarray:
 def _listed(dataset: Dataset, videos: Sequence[str] | None) -> np.ndarray:
     if videos is None:
         return np.ones(len(dataset.examples), bool)
-    wanted = set(map(video_key, videos))
-    return np.array([key in wanted for key in _keys(dataset)])
+    is_listed = np.zeros(len(dataset.examples), bool)
+    is_listed[[index for found in _find(dataset, videos).values() for index in found]] = True
+    return is_listed
 
 
-def _keys(dataset: Dataset) -> list[str]:
-    return [video_key(f"{example.label}/{example.inner.name}") for example in dataset.examples]
+def _find(dataset: Dataset, videos: Iterable[str]) -> dict[tuple[str, ...], list[int]]:
+    """Each listed video's examples: by its whole path, or by its class and file name if only one has those."""
+    by_path, by_name = defaultdict(list), defaultdict(list)
+    for index, example in enumerate(dataset.examples):
+        by_path[video_key(example.inner.as_posix())].append(index)
+        by_name[video_key(f"{example.label}/{example.inner.name}")].append(index)
+    found = {}
+    for key in map(video_key, videos):
+        namesakes = by_name.get(key, [])
+        found[key] = by_path.get(key) or (namesakes if len(namesakes) == 1 else [])
+    return found
 
 
 def _sources(dataset: Dataset) -> np.ndarray:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from kg.labels import letters_of
+from video.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from zsar_base.errors import ZsarError, first_line
 from zsar_base.files import PathLike, read_text
 
@@ -56,10 +57,13 @@ def read_splits(path: PathLike, classes: Sequence[str]) -> list[Split]:
     return splits
 
 
-def video_key(name: str) -> str:
-    """Lists and folders disagree on case and suffix, and archivers replace `#` and the like."""
-    parts = name.replace("\\", "/").split("/")
-    return letters_of(parts[0]) + "/" + re.sub(r"[\W_]+", "_", re.sub(r"\.\w{2,4}$", "", parts[-1])).lower()
+def video_key(name: str) -> tuple[str, ...]:
+    """The class, any folders, and the file. Lists and folders disagree on case and suffix, and archivers
+    replace `#` and the like."""
+    first, *rest = name.replace("\\", "/").split("/")
+    if rest and Path(rest[-1]).suffix.lower() in {*VIDEO_SUFFIXES, *IMAGE_SUFFIXES, ".npz"}:
+        rest[-1] = Path(rest[-1]).stem
+    return letters_of(first), *(re.sub(r"[\W_]+", "_", part).lower() for part in rest)
 
 
 def _json_splits(path: Path) -> list[Split]:
@@ -67,10 +71,13 @@ def _json_splits(path: Path) -> list[Split]:
         data = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         raise ZsarError(f"{path}: is not valid JSON: {error}") from error
-    splits = []
-    for number, entry in enumerate(data.get("splits", [data]) if isinstance(data, dict) else data, 1):
+    splits, entries = [], data.get("splits") if isinstance(data, dict) else data
+    for number, entry in enumerate(entries if isinstance(entries, list) else [data], 1):
         sides = [entry.get(side) if isinstance(entry, dict) else None for side in ("seen", "unseen")]
-        if not all(isinstance(names, list) and all(isinstance(name, str) for name in names) for names in sides):
+        videos = [entry.get(side) or [] for side in ("train_videos", "test_videos") if isinstance(entry, dict)]
+        if not all(
+            isinstance(names, list) and all(isinstance(name, str) for name in names) for names in sides + videos
+        ):
             raise ZsarError(f'{path}: split {number} needs "seen" and "unseen", each a list of class names')
         seen, unseen = (list(dict.fromkeys(names or ())) for names in sides)
         if both := sorted(set(map(letters_of, seen)) & set(map(letters_of, unseen))):

@@ -5,8 +5,9 @@ import pytest
 from PIL import Image
 
 import media
-from zsar import hoi
+from zsar import ZsarError, hoi
 from zsar.hoi.cad120 import for_anticipation, read_cad120
+from zsar.hoi.image_files import ImageNames
 
 
 def feature_line(head, size, hot):
@@ -95,7 +96,7 @@ def test_images_from_the_real_detector_to_drawn_triples(cli, footage, tmp_path):
         "objects": [0],
     }
     (truth := tmp_path / "truth.json").write_text(
-        json.dumps({"classes": ["hold obj", "wear obj"], "objects": ["tie"], "annotations": [pairs]})
+        json.dumps({"classes": ["hold obj", "wear"], "objects": ["tie"], "annotations": [pairs]})
     )
     cli(
         "hoi",
@@ -129,3 +130,15 @@ def test_images_from_the_real_detector_to_drawn_triples(cli, footage, tmp_path):
     assert {each.object for each in hoi.predict_images(model, images / "man.jpg", boxes=boxes)[0].interactions} == {
         None
     }
+
+
+def test_images_that_share_a_name_are_told_apart(tmp_path):
+    names = ImageNames(["/data/v1/1.jpg", "/data/v2/1.jpg", "/data/v2/1.png", "/data/000000000007.jpg"])
+    assert [names.find(name) for name in ("v1/1.jpg", "v2/1.jpg", "COCO_val2014_000000000007.jpg", "2.jpg")] == [
+        "/data/v1/1.jpg",
+        "/data/v2/1.jpg",
+        "/data/000000000007.jpg",
+        None,
+    ]
+    with pytest.raises(ZsarError, match="could be"):
+        names.find("1.jpg")

@@ -87,6 +87,18 @@ def test_a_layout_that_does_not_fit_names_both(cli, listing, tmp_path):
         Feed(Recipe(), load_layout("body25"), 1, 3, 1).prepare(Clip.of("a", np.ones((2, 25, 3)), "ntu25"))
 
 
+def test_awkward_arrays_and_labels(listing, tmp_path):
+    clips = [performance(label, number) for number, label in enumerate(MOVING)]
+    clips[0][0, 0, 2] = 1.08
+    skeleton.train(zip(clips, np.array([-1, 0, 1]), strict=True), tmp_path, layout="coco17", recipe=Recipe(epochs=1))
+    model = skeleton.SkeletonModel.load(tmp_path)
+    assert (model.labels, model.feed.coordinates) == (["-1", "0", "1"], 2)
+    centred = np.random.default_rng(0).normal(size=(5, 25, 3))
+    assert np.isfinite(Clip.of("a", centred - centred[:, :1]).points).all()
+    with pytest.raises(skeleton.jobs.ZsarError, match="transpose"):
+        Feed(Recipe(), load_layout("ntu25"), 1, 3, 1).prepare(Clip.of("a", np.ones((3, 9, 25, 2))))
+
+
 def test_all_ten_halves(listing, tmp_path):
     skeleton.train(listing, tmp_path, layout="coco17", recipe=Recipe("pbgcn", epochs=1), protocol="halves")
     scores = skeleton.evaluate(tmp_path, listing, all_folds=True)

@@ -1,5 +1,6 @@
 import csv
 import json
+import multiprocessing
 import shutil
 import subprocess
 import sys
@@ -161,6 +162,13 @@ def test_a_model_ranks_new_labels_in_a_new_process(cli, dataset, footage, tmp_pa
         status=1,
     )
     assert "trained with the scorer google/siglip-base-patch16-224, not timm/resnet18" in wrong.err
+
+
+def test_a_forked_process_can_classify(footage, tmp_path):
+    (here,) = zsar.classify(footage / "bikes.mp4", LABELS)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        (there,) = pool.apply_async(zsar.classify, (shutil.copy(footage / "bikes.mp4", tmp_path), LABELS)).get(60)
+    assert there.predictions == here.predictions
 
 
 def test_results_convert_to_pandas(footage):

@@ -116,6 +116,15 @@ def test_a_users_own_matrices_need_no_videos(cli, tmp_path):
     assert cli("train", tmp_path / "data", "--out", tmp_path / "model", "--format", "json").json["objects"] == 4
 
 
+def test_a_table_is_extracted_and_a_replaced_video_is_noticed(dataset, extracted, tmp_path):
+    examples = zsar.read_dataset(shutil.copytree(dataset, tmp_path / "data")).examples
+    (table := tmp_path / "list.csv").write_text("file,label\n" + "".join(f"{e.video},{e.label}\n" for e in examples))
+    zsar.extract(table, graph=extracted[0], out=tmp_path / "features")
+    shutil.copy(examples[-1].video, examples[0].video)
+    (failure,) = zsar.evaluate(table, graph=extracted[0], features=tmp_path / "features", protocol="all-class").failed
+    assert failure.file == examples[0].video and "extract again" in failure.error
+
+
 def test_an_unreadable_video_is_left_out_and_listed(cli, dataset, tmp_path):
     data = shutil.copytree(dataset, tmp_path / "data")
     (bad := data / "TalkingInCar" / "bad.mp4").touch()

@@ -113,6 +113,14 @@ def test_official_lists_choose_videos_and_gaps_are_counted(ucf, tmp_path):
     assert (covered.missing_classes, covered.videos_evaluated, covered.videos_listed) == (["YoYo"], 2, 3)
 
 
+def test_namesakes_in_two_folders_stay_on_their_own_sides(tmp_path):
+    for name in ("a/train/1.mp4", "a/test/1.mp4", "b/train/1.mp4", "b/test/1.mp4"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    part = training_part(read_dataset(tmp_path), Split([], ["a", "b"], ["a/train/1.mp4", "b/train/1.mp4"], []))
+    assert [example.inner.parts[1] for example in part.examples] == ["train", "train"]
+
+
 def test_hmdb_lists_use_their_flags(tmp_path):
     for name in ("catch", "ride_bike"):
         (tmp_path / f"{name}_test_split1.txt").write_text("a#1.avi 1 \nb.avi 2 \nc.avi 0 \n")

@@ -1,5 +1,6 @@
 """A skeleton clip, as every reader gives it."""
 
+import hashlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -24,11 +25,21 @@ class Clip:
         if not np.isfinite(self.points).any():
             raise ValueError("holds no skeleton")
 
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.points.tobytes()).hexdigest()[:16]
+
     @classmethod
     def of(cls, name: str, points: np.ndarray, layout: str | None = None) -> "Clip":
         """From [frames, joints, coordinates] or with people first. Trackers write a missed joint as zeros."""
         points = np.array(points, np.float32, ndmin=1)
-        points[~np.isfinite(points).all(axis=-1) | ~points.any(axis=-1)] = np.nan
+        is_missing = ~np.isfinite(points).all(axis=-1) | ~points.any(axis=-1)
+        if points.ndim in (3, 4) and len(shown := is_missing[~is_missing.all(axis=-1)]):
+            # But if one joint is zero throughout and the others lie on both sides of it, it is their origin.
+            always = shown.all(axis=0)
+            if always.sum() == 1 and not points[..., always, :].any() and (points[~is_missing].min(axis=0) < 0).all():
+                is_missing &= ~(always & ~is_missing.all(axis=-1, keepdims=True))
+        points[is_missing] = np.nan
         return cls(name, points[None] if points.ndim < 4 else points, layout)
 
 
