@@ -61,6 +61,8 @@ class Builder:
                 vectors, passed_over = wiser, np.array([name not in chosen for name in names])
                 links = list(self._object_links(concepts, knowledge, vectors, passed_over))
         draft.add(links)
+        if self.weighting == "raw":
+            draft.unlinked_objects |= {tie.other.name for tie in links}
 
         action_vectors = _extended(base.vectors[: len(base.actions)], vectors.of_labels(new) if new else None)
         if peers:
@@ -99,12 +101,13 @@ class Builder:
             priority = cosines.copy()
             priority[list(known)] += 2
             chosen = top_indices(priority, min(self.objects_per_action, int((~barred).sum())))
-            weights = cosines[chosen]
+            weights = cosines[chosen] * (np.arange(len(chosen)) < len(known) + linking.RAW_SIMILAR_LINKS)
             if self.weighting == "fitted":
                 weights = linking.fitted_weights(vector, objects[chosen], np.isin(chosen, list(known)))
             for index, weight in zip(chosen.tolist(), weights.tolist(), strict=True):
                 ends = Node("action", label.text), Node("object", names[index])
-                yield from linking.object_ties(*ends, weight, known.get(index, []), self.weighting)
+                if weight > 0 or self.weighting == "raw":
+                    yield from linking.object_ties(*ends, weight, known.get(index, []), self.weighting)
 
     def _action_peers(
         self, labels: list[Label], directions: np.ndarray, new: dict[Label, Concepts], knowledge: Knowledge

@@ -34,12 +34,13 @@ class Draft:
     def __init__(self, base: Graph, new_labels: Sequence[Label]) -> None:
         self.labels = [*map(Label, base.actions), *new_labels]
         self._base_objects = base.objects
+        self.unlinked_objects: set[str] = set()  # nodes even if nothing comes to link them
         self._ties: dict[tuple[Node, Node, str, str], Tie] = {}
         nodes = [Node("action", name) for name in base.actions] + [Node("object", name) for name in base.objects]
         self.add(Tie(nodes[edge.start], nodes[edge.end], *edge[2:]) for edge in base.edges)
 
     def add(self, ties: Iterable[Tie]) -> None:
-        """Of several ties with the same ends, relation and source, the strongest stays."""
+        """Of several ties with the same ends, relation and source, the strongest stays. Weightless ones are dropped."""
         for tie in ties:
             one, other = sorted((tie.one, tie.other))
             held = self._ties.get(key := (one, other, tie.relation, tie.source))
@@ -48,7 +49,7 @@ class Draft:
 
     def objects(self) -> list[str]:
         linked = {tie.other.name for tie in self._ties.values() if tie.other.kind == "object"}
-        return [*self._base_objects, *sorted(linked.difference(self._base_objects))]
+        return [*self._base_objects, *sorted((linked | self.unlinked_objects).difference(self._base_objects))]
 
     def edit(self, edits: Iterable[Edit], vocabulary: Vocabulary) -> None:
         """Edits for other labels are passed over, so that one table can serve many label lists."""

@@ -20,6 +20,9 @@ Weighting = Literal["fitted", "raw"]
 Knowledge = Mapping[str, list[Assertion]]
 
 SIMILAR = "SimilarText"
+# With raw weights all of an action's objects are nodes, but only the nearest few are linked without ConceptNet:
+# the paper pools over links with equal weight, and a hundred of them would drown the few that matter.
+RAW_SIMILAR_LINKS = 10
 
 _RIDGE = 0.3
 _RIDGE_KNOWN = 0.15
@@ -106,7 +109,7 @@ def object_ties(
     action: Node, thing: Node, weight: float, assertions: Sequence[Assertion], weighting: Weighting
 ) -> Iterator[Tie]:
     """ConceptNet's edges between the two if there are any, and otherwise one of similarity."""
-    if not assertions and weight > 0:
+    if not assertions:
         yield Tie(action, thing, SIMILAR, weight, "similarity")
     strongest = {edge.relation: edge for edge in sorted(assertions, key=lambda edge: edge.weight)}.values()
     for edge in strongest:

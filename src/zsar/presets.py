@@ -41,6 +41,7 @@ class Preset:
     weight_decay: float
     batch_size: int
     epochs: int
+    cosine_decay: bool
     bfloat16: bool = False  # train in mixed precision, where the hardware has it
 
     def __post_init__(self) -> None:
@@ -61,14 +62,15 @@ MODERN = Preset(
     vectors=SIGLIP,
     objects_per_action=50,
     weighting="fitted",
-    widths=(64, 64),
+    widths=(32,),
     attention_rank=16,
     weighted_pooling=True,
     twin_start=True,
-    learning_rate=2e-4,
+    learning_rate=1e-3,
     weight_decay=5e-4,
     batch_size=48,
-    epochs=5,
+    epochs=4,
+    cosine_decay=True,
 )
 
 PAPER = Preset(
@@ -89,6 +91,7 @@ PAPER = Preset(
     weight_decay=5e-4,
     batch_size=48,
     epochs=5,
+    cosine_decay=False,
 )
 
 PRESETS = {"modern": MODERN, "paper": PAPER}

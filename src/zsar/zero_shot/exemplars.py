@@ -1,4 +1,4 @@
-"""What a model learns of its seen classes' own look. It only ever re-ranks those classes among themselves."""
+"""What a model learns of its seen classes' own look."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ _SHRINKAGE = 2.0
 _RIDGE = 0.5
 _NAME_SOFTENING = 0.6
 _STRENGTH = 10.0
+_FAMILIARITY, _FAMILIAR = 0.15, 7.0
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,16 @@ class Exemplars:
         return cls(*(array.astype(np.float32) for array in (centre, whitening, weights)))
 
     def rerank(self, logits: np.ndarray, frames: np.ndarray, seen: Sequence[int | None]) -> np.ndarray:
-        """`seen` gives each label's seen class, or None. The seen labels keep their joint probability, which
-        is what stops a model from leaning towards the classes that it was trained on."""
+        """`seen` gives each label's seen class, or None. The seen labels are re-ranked among themselves. Their
+        joint probability moves only a little, with how familiar the video looks; that is what stops a model
+        from leaning towards the classes that it was trained on."""
         columns = [column for column, number in enumerate(seen) if number is not None]
         if len(columns) < 2:
             return logits
         weights = self.weights[:, [number for number in seen if number is not None]]
-        informed = logits[:, columns] + unit((frames - self.centre) @ self.whitening) @ weights
+        informed = logits[:, columns] + (likeness := unit((frames - self.centre) @ self.whitening) @ weights)
+        familiarity = (softmax(informed) * likeness).sum(axis=1)
+        shift = log_sum_exp(logits[:, columns]) - log_sum_exp(informed) + _FAMILIARITY * (familiarity - _FAMILIAR)
         result = logits.copy()
-        result[:, columns] = informed + (log_sum_exp(logits[:, columns]) - log_sum_exp(informed))[:, None]
+        result[:, columns] = informed + shift[:, None]
         return result

@@ -26,8 +26,8 @@ from zsar_base.maths import unit
 FAMILY = "tsgcn"
 
 # With a twin start, a constant entry this large beside each unit vector makes w_i · Z_o begin nearly
-# proportional to the object's score.
-_COMMON_ENTRY = 3.0
+# proportional to the object's score. Stored models depend on its value.
+_COMMON_ENTRY = 10.0
 _STARTING_LOGIT_STD = 2.0
 
 
@@ -66,7 +66,9 @@ class Scoring:
         """For one video [T, O], each object's term M[i, o] w_i · Z_o in each action's q: [len(actions), O]."""
         video = torch.from_numpy(scores[None]).to(self._classifiers.device)
         products = self._classifiers[list(actions)] @ next(self._network.instances(video, self._inputs))[:, 0].T
-        return products.cpu().numpy() * self._inputs.pooling[list(actions)].toarray()
+        terms = self._inputs.pooling[list(actions)].toarray()
+        terms[:, self._inputs.reached.cpu().numpy()] *= products.cpu().numpy()
+        return terms
 
 
 @dataclass(eq=False)
@@ -129,7 +131,8 @@ def train_model(
     With a `folder`, an interrupted run resumes from the state that it left there.
     """
     inputs, network = graph_inputs(graph, preset, propagate=propagate), _new_network(graph, preset, seed)
-    network.attention.requires_grad_(attend)  # γ starts at 0
+    # γ starts at 0. On stills attention could only memorise the seen classes, which the paper's form is left to do.
+    network.attention.requires_grad_(attend and (videos.scores.shape[1] > 1 or preset.attention_rank is None))
     seen, targets = np.unique(actions, return_inverse=True)
     model = Model(network, graph, preset, {}, [graph.actions[action] for action in seen], [])
     scores, device = torch.from_numpy(videos.scores), inputs.vectors.device
@@ -152,6 +155,7 @@ def train_model(
             preset.weight_decay,
             preset.batch_size,
             preset.epochs,
+            cosine=preset.cosine_decay,
             bfloat16=preset.bfloat16,
         ),
         seed=seed,

@@ -13,8 +13,10 @@ Each GCN layer is H' = LeakyReLU(P H W).
 import itertools
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import torch
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu, normalize
 
@@ -32,6 +34,7 @@ class GraphInputs(nn.Module):
     """What the network reads of a graph. It holds no weights, so one network serves any graph."""
 
     vectors: Tensor
+    reached: Tensor
 
     def __init__(self, vectors: Tensor, adjacency: sparse.csr_array, pooling: sparse.csr_array) -> None:
         """`vectors` is E [C + O, k], `adjacency` A [C + O, C + O] and `pooling` M [C, O]."""
@@ -39,8 +42,13 @@ class GraphInputs(nn.Module):
         self.actions, self.pooling = pooling.shape[0], pooling
         self.register_buffer("vectors", vectors)
         self.whole = SparseGraph(symmetric_normalised(adjacency, self_loops=True))
-        self.objects = SparseGraph(symmetric_normalised(adjacency[self.actions :, self.actions :], self_loops=True))
-        self.links = SparseGraph(pooling.T)
+        # An object that no path joins to a linked one cannot affect q, so the instance stream leaves it out.
+        among_objects = adjacency[self.actions :, self.actions :]
+        _, component = connected_components(among_objects, directed=False)
+        reached = np.flatnonzero(np.isin(component, component[pooling.indices]))
+        self.register_buffer("reached", torch.from_numpy(reached))
+        self.objects = SparseGraph(symmetric_normalised(among_objects[reached][:, reached], self_loops=True))
+        self.links = SparseGraph(pooling[:, reached].T)
 
 
 class SegmentAttention(nn.Module):
@@ -94,12 +102,12 @@ class TSGCN(nn.Module):
         return self.gain * normalize(hidden[: graph.actions], dim=-1)
 
     def instances(self, scores: Tensor, graph: GraphInputs) -> Iterator[Tensor]:
-        """Z [O, B, d], a few videos at a time."""
+        """Z [O, B, d] of the reached objects, a few videos at a time."""
         first, *rest = self.instance_stream
         # (a_o E_o) W = a_o (E_o W), so the widest product is shared by the whole batch.
-        projected = first.transform(graph.vectors[graph.actions :])  # type: ignore[operator]
+        projected = first.transform(graph.vectors[graph.actions + graph.reached])  # type: ignore[operator]
         videos_at_once = len(scores) if scores.is_cuda else max(_CPU_PIECE_VALUES // projected.numel(), 1)
-        for amounts in self.attention(scores).split(videos_at_once):
+        for amounts in self.attention(scores)[:, graph.reached].split(videos_at_once):
             scaled = amounts.T.contiguous().to(projected.dtype)[:, :, None] * projected[:, None]
             hidden = leaky_relu(aggregate(scaled, graph.objects).squeeze(-2), SLOPE)
             for layer in rest:

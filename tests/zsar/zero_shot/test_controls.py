@@ -93,7 +93,8 @@ def test_exemplars_rerank_seen_classes_and_leave_the_unseen_alone():
     truth, vectors, logits = clusters([20] * 5, seed=1)
     order = [4, 2, 0, 3, 1]
     after = softmax(exemplars.rerank(logits[:, order], vectors, [None, 2, 0, None, 1]))[:, np.argsort(order)]
-    np.testing.assert_allclose(after[:, 3:], softmax(logits)[:, 3:], rtol=1e-6)
+    np.testing.assert_allclose(after[:, 3] / after[:, 4], np.exp(logits[:, 3] - logits[:, 4]), rtol=1e-6)
+    assert after[truth >= 3, 3:].sum() >= softmax(logits)[truth >= 3, 3:].sum()
     assert (after[truth < 3, :3].argmax(axis=1) == truth[truth < 3]).mean() > 0.95
 
 

@@ -18,7 +18,8 @@ ACTIONS, OBJECTS = 4, 9
 def parts(request):
     torch.manual_seed(0)
     upper = sparse.triu(sparse.random_array((13, 13), density=0.4, rng=0, dtype=np.float32), 1)
-    adjacency = sparse.csr_array(upper + upper.T)
+    is_joined = np.arange(13) != 6  # one object stands apart
+    adjacency = sparse.csr_array((upper + upper.T).toarray() * np.outer(is_joined, is_joined))
     links = sparse.csr_array(adjacency[:ACTIONS, ACTIONS:].sign().toarray() * np.float32([[1], [1], [1], [0]]))
     network, vectors = TSGCN(6, OBJECTS, (16, 8, 12), request.param), torch.randn(13, 6)
     network.attention.gamma.data.fill_(0.7)
