@@ -37,6 +37,13 @@ def long_video(path, seconds, size=(320, 240)):
     return path
 
 
+def slide_show(path, seconds):
+    """One frame that stays on screen, so that a very long video is quick to index."""
+    with av.open(DEMO_CLIP) as source, av.open(path, "w") as output:
+        stream = output.add_stream("mjpeg", Fraction(1, seconds), width=320, height=240, pix_fmt="yuvj420p")
+        output.mux(stream.encode(av.VideoFrame.from_image(next(source.decode(video=0)).to_image())) + stream.encode())
+
+
 def write_dump(path, lines):
     """Lines of the official dump's length and mix of languages, grouped by relation, over invented terms."""
     draw = random.Random(0)

@@ -1,6 +1,6 @@
 """What one user waits for: a single clip, first use, a long video, the paper's scorer, and importing ConceptNet.
 
-Usage: latency.py [clip] [long] [googlenet] [dump]
+Usage: latency.py [clip] [long] [googlenet] [dump] [growth]
 """
 
 import statistics
@@ -12,7 +12,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from inputs import long_video, write_dump
+from inputs import long_video, slide_show, write_dump
 from timing import DEMO_CLIP, ZSAR, fresh_copy, machine, timed
 
 XCLIP = (sys.executable, Path(__file__).with_name("xclip.py"))
@@ -48,6 +48,32 @@ def long(scratch):
         frames = sum(1 for _ in container.decode(video=0))
     whole = time.perf_counter() - started
     print(f"Ten minutes of 1080p: {ours:.1f} s; decoding all {frames} frames {whole:.1f} s, {whole / ours:.1f} times")
+
+
+def growth(scratch):
+    """Ten times the input, or a hundred times the index."""
+    labels, home = ["--labels", ",".join(LABELS)], scratch / "home"
+    timed(ZSAR, "classify", DEMO_CLIP, *labels, home=home)
+    peaks = [
+        timed(ZSAR, "timeline", long_video(scratch / "a.mp4", seconds), *labels, "--step", 5, home=home).peak_megabytes
+        for seconds in (360, 3600)
+    ]
+    print("Timeline at --step 5: {:.0f} MB for six minutes, {:.0f} MB for an hour".format(*peaks))
+    peak = timed(
+        ZSAR, "classify", long_video(scratch / "4k.mp4", 1, size=(3840, 2160)), *labels, home=home
+    ).peak_megabytes
+    print(f"Classifying 4K: {peak:.0f} MB")
+    seconds = []
+    for moments in (1000, 100_000):
+        (folder := scratch / str(moments)).mkdir()
+        for number in range(50):
+            slide_show(folder / f"{number}.mkv", seconds=2 * moments // 50)
+        seconds.append(
+            statistics.median(
+                [timed(ZSAR, "search", folder, "cycling", home=home).seconds for _ in range(RUNS + 1)][1:]
+            )
+        )
+    print("A search of 50 videos: {:.2f} s with 1,000 moments, {:.2f} s with 100,000".format(*seconds))
 
 
 def googlenet(scratch):
@@ -96,7 +122,7 @@ def dump(scratch):
 
 if __name__ == "__main__":
     print(machine())
-    parts = {"clip": one_clip, "long": long, "dump": dump, "googlenet": googlenet}
+    parts = {"clip": one_clip, "long": long, "dump": dump, "googlenet": googlenet, "growth": growth}
     with tempfile.TemporaryDirectory() as folder:
         for part in sys.argv[1:] or parts:
             parts[part](Path(folder))
