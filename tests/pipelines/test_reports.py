@@ -54,7 +54,7 @@ def test_a_classification_shows_its_evidence_and_credits_conceptnet(cli, own_hom
     assert page.locator("h2").first.inner_text() == f"{HOSTILE}.mp4: cycling"
     assert all(
         text in page.locator("body").text_content()
-        for text in ("</table><script>", "UsedFor", "CC BY-SA", "<b>.mp4: no such")
+        for text in ("</table><script>", "UsedFor", "CC BY-SA", "<b>.mp4: No such")
     )
     assert (page.locator("img").count(), page.locator(".heat").first.locator("i").count()) == (4, 16)
 

@@ -23,6 +23,7 @@ class DecordReader:
         reference = PyAVReader(path, heartbeat)
         self.timeline = reference.timeline
         self._first = np.asarray(next(reference.frames([0])))
+        self._positions = reference.positions()
 
     def frames(self, numbers: Sequence[int]) -> Iterator[Image.Image]:
         with _refusing():
@@ -33,7 +34,7 @@ class DecordReader:
             if pixels.shape != self._first.shape or _difference(pixels, self._first) > _TOLERANCE:
                 raise ValueError("its first frame is not the one that a player shows")
             for number in numbers:
-                while reached < number:
+                while reached < self._positions[number]:
                     self._heartbeat()
                     reached, pixels = reached + 1, video.next().asnumpy()
                 yield Image.fromarray(pixels)

@@ -53,6 +53,18 @@ class PyAVReader:
             self._position = key, decoded, reached, frame
             yield self._upright(frame)
 
+    def positions(self) -> np.ndarray:
+        """Each frame number's place among the pictures that decoding the whole file gives. They differ after an
+        AVI packet that holds no picture."""
+        numbers = np.arange(len(self.timeline))
+        if self._container.format.name != "avi":
+            return numbers
+        self._position = None
+        keys = [place for place, (_, frame) in enumerate(self._decode_from(None)) if frame.key_frame]
+        if not keys or len(keys) != len(self._key_numbers):
+            return numbers
+        return numbers + np.subtract(keys, self._key_numbers)[np.searchsorted(self._key_numbers, numbers, "right") - 1]
+
     def _open(self) -> tuple[InputContainer, VideoStream]:
         container, stream = open_video(self._path)
         stream.thread_type = "AUTO"

@@ -25,7 +25,7 @@ from zsar_base.files import PathLike
 FAMILY = "skeleton"
 
 _NORM_BATCHES = 40
-_INFERENCE_FRAMES = 1200  # a batch of this many frames in all stays in the CPU's cache
+_INFERENCE_BATCH = 32
 
 
 @dataclass(eq=False)
@@ -85,8 +85,7 @@ class SkeletonModel:
     @torch.inference_mode()
     def logits(self, prepared: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         """Each network's logits [clips, labels], for clips from `feed.prepare`. The model's are their sum."""
-        size = max(_INFERENCE_FRAMES // (self.feed.recipe.frames_for(self.feed.layout) * self.feed.people), 1)
-        batches = [prepared[start : start + size] for start in range(0, len(prepared), size)]
+        batches = [prepared[at : at + _INFERENCE_BATCH] for at in range(0, len(prepared), _INFERENCE_BATCH)]
         return {
             name: torch.cat([network(self.feed.batch(batch, name).to(self.device)) for batch in batches]).cpu().numpy()
             for name, network in self.networks.items()

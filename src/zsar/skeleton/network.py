@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from zsar.core.convolution import GraphConvolution, aggregate
 from zsar.skeleton import winograd
 
+_CPU_PIECE_FRAMES = 600
+
 
 def convolve(features: Tensor, weight: Tensor, bias: Tensor | None, norm: nn.BatchNorm2d, stride: int = 1) -> Tensor:
     """BN(conv(x)) along time, for a weight [C_out, C_in, kernel, 1].
@@ -75,8 +77,10 @@ class SkeletonNetwork(nn.Module):
         count, people, frames, joints, channels = clips.shape
         by_frame = self.data_bn(clips.transpose(1, 2).reshape(count * frames, -1))
         features = by_frame.view(count, frames, people, joints, channels).transpose(1, 2).flatten(0, 1)
-        features = self.blocks(features).unflatten(0, (count, people))
-        return self.fc(self.dropout(features.mean(dim=(1, 2, 3))))
+        # Outside training nothing ties one sequence to another, and small pieces stay in the CPU's cache.
+        piece = len(features) if self.training or not features.is_cpu else max(_CPU_PIECE_FRAMES // frames, 1)
+        pooled = torch.cat([self.blocks(part).mean(dim=(1, 2)) for part in features.split(piece)])
+        return self.fc(self.dropout(pooled.unflatten(0, (count, people)).mean(dim=1)))
 
 
 def block_sizes(in_channels: int, widths: Iterable[int]) -> list[tuple[int, int, int]]:
