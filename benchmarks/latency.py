@@ -23,7 +23,7 @@ RUNS = 3
 def one_clip(scratch):
     def seconds(labels):
         (file := scratch / "labels.txt").write_text("\n".join(labels))
-        ours = timed(ZSAR, "classify", fresh_copy(DEMO_CLIP, scratch), "--labels-file", file, home=scratch / "home")
+        ours = timed(ZSAR, "classify", fresh_copy(DEMO_CLIP, scratch), "--labels-file", file, home=scratch / "new home")
         return ours.seconds, timed(*XCLIP, file, DEMO_CLIP).seconds
 
     cases = {

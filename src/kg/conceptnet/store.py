@@ -131,7 +131,7 @@ class Store:
 
 
 def _insert_edges(database: sql.Connection, dump: int, path: Path) -> None:
-    database.exec_driver_sql("PRAGMA cache_size = -65536")
+    database.exec_driver_sql("PRAGMA cache_size = -8192")
     # Plain tuples: building a dictionary for each of millions of rows would take most of the time.
     upsert = (
         f'INSERT INTO edges (dump, start, relation, "end", weight) VALUES ({dump:d}, ?, ?, ?, ?) '

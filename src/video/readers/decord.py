@@ -23,7 +23,7 @@ class DecordReader:
         reference = PyAVReader(path, heartbeat)
         self.timeline = reference.timeline
         self._first = np.asarray(next(reference.frames([0])))
-        self._positions = reference.positions()
+        self._positions, self._shown = reference.positions(), reference.with_square_pixels
 
     def frames(self, numbers: Sequence[int]) -> Iterator[Image.Image]:
         with _refusing():
@@ -31,13 +31,14 @@ class DecordReader:
             if len(video) != len(self.timeline):
                 raise ValueError(f"it counts {len(video)} frames, not {len(self.timeline)}")
             reached, pixels = 0, video.next().asnumpy()
-            if pixels.shape != self._first.shape or _difference(pixels, self._first) > _TOLERANCE:
+            first = np.asarray(self._shown(pixels))
+            if first.shape != self._first.shape or _difference(first, self._first) > _TOLERANCE:
                 raise ValueError("its first frame is not the one that a player shows")
             for number in numbers:
                 while reached < self._positions[number]:
                     self._heartbeat()
                     reached, pixels = reached + 1, video.next().asnumpy()
-                yield Image.fromarray(pixels)
+                yield self._shown(pixels)
 
 
 def _difference(one: np.ndarray, other: np.ndarray) -> float:

@@ -32,7 +32,7 @@ class PyAVReader:
         self._reformatter = VideoReformatter()
         self.timeline = self._index.timeline
         self._container, self._stream = self._open()
-        self._at_start = True
+        self._at_start, self._is_on_its_side = True, False
         # The key frame being decoded from, the frames to come, and the last one with its number.
         self._position: (
             tuple[KeyFrame | None, Iterator[tuple[int, av.VideoFrame]], int, av.VideoFrame | None] | None
@@ -116,15 +116,22 @@ class PyAVReader:
                 yield number, frame
 
     def _upright(self, frame: av.VideoFrame) -> Image.Image:
-        """As a player shows it: square pixels, then the display matrix's turn or mirroring."""
+        """As a player shows it: turned or mirrored by its display matrix, and with square pixels."""
         check_size(frame.width, frame.height)
-        width = round(frame.width * (self._stream.sample_aspect_ratio or 1))
-        check_size(width, frame.height)
-        pixels = self._reformatter.reformat(frame, width=width, format="rgb24", threads=1).to_ndarray()
+        pixels = self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
         if matrix := frame.side_data.get(SideData.DISPLAYMATRIX):
             # A stored point (x, y) is shown at (a x + c y, b x + d y).
             a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+            self._is_on_its_side = abs(a) < abs(b)
             across, down = (a, d) if abs(a) >= abs(b) else (c, b)
             pixels = pixels if abs(a) >= abs(b) else pixels.swapaxes(0, 1)
             pixels = pixels[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
-        return Image.fromarray(pixels)
+        return self.with_square_pixels(pixels)
+
+    def with_square_pixels(self, upright: np.ndarray) -> Image.Image:
+        """For a frame of this video, once one has been read."""
+        picture, stretch = Image.fromarray(upright), self._stream.sample_aspect_ratio or 1
+        width, height = picture.size
+        size = (width, round(height * stretch)) if self._is_on_its_side else (round(width * stretch), height)
+        check_size(*size)
+        return picture if size == picture.size else picture.resize(size)

@@ -21,6 +21,7 @@ from zsar.zero_shot.matrices import Matrix, size_of
 from zsar.zero_shot.pipeline import Pipeline
 from zsar_base import progress
 from zsar_base.cache import shared_cache
+from zsar_base.cores import one_blas_thread
 from zsar_base.errors import UsageError
 from zsar_base.files import PathLike, claim_folder, distinct_paths
 
@@ -79,20 +80,23 @@ def extract(
     scored, cached, failed, videos = 0, 0, [], list(inner_paths)
     outcomes = _spread_out(spread, pipeline, videos) if spread else score_videos(pipeline, videos)
     outcomes = progress.track(outcomes, "Scoring videos", len(videos))
-    for video, path, outcome in zip(videos, distinct_paths(list(inner_paths.values()), ".npz"), outcomes, strict=True):
-        if isinstance(outcome, VideoError):
-            failed.append(Failure.reported(outcome.video, outcome))
-            if folder:  # an earlier version of the video must not stand in for it
-                (folder / path).unlink(missing_ok=True)
-            continue
-        scored, cached = scored + outcome.was_decoded, cached + (not outcome.was_decoded)
-        if folder and loaded and object_scores:
-            Matrix(
-                folder / path,
-                object_scores(outcome.features),
-                tuple(loaded.objects),
-                made_from | {"video_bytes": size_of(video)},
-            ).save()
+    with one_blas_thread():  # so that matrices are the same from a cluster as from this machine
+        for video, path, outcome in zip(
+            videos, distinct_paths(list(inner_paths.values()), ".npz"), outcomes, strict=True
+        ):
+            if isinstance(outcome, VideoError):
+                failed.append(Failure.reported(outcome.video, outcome))
+                if folder:  # an earlier version of the video must not stand in for it
+                    (folder / path).unlink(missing_ok=True)
+                continue
+            scored, cached = scored + outcome.was_decoded, cached + (not outcome.was_decoded)
+            if folder and loaded and object_scores:
+                Matrix(
+                    folder / path,
+                    object_scores(outcome.features),
+                    tuple(loaded.objects),
+                    made_from | {"video_bytes": size_of(video)},
+                ).save()
     return Extraction(scored, cached, failed)
 
 
