@@ -7,6 +7,7 @@ import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import av
@@ -109,7 +110,9 @@ def googlenet(scratch):
 
 def dump(scratch):
     for lines in (600_000, 6_000_000):
-        path = write_dump(scratch / f"{lines}.csv.gz", lines)
+        # A child's peak memory starts from its parent's, so this process has to stay small.
+        with ProcessPoolExecutor(1) as helper:
+            path = helper.submit(write_dump, scratch / f"{lines}.csv.gz", lines).result()
         ours, floor = (
             timed(ZSAR, "kg", "import", path, home=scratch / f"home{lines}"),
             timed("sh", "-c", 'gzip -dc "$0" | wc -l', path),
@@ -122,7 +125,7 @@ def dump(scratch):
 
 if __name__ == "__main__":
     print(machine())
-    parts = {"clip": one_clip, "long": long, "dump": dump, "googlenet": googlenet, "growth": growth}
+    parts = {"clip": one_clip, "dump": dump, "growth": growth, "long": long, "googlenet": googlenet}
     with tempfile.TemporaryDirectory() as folder:
         for part in sys.argv[1:] or parts:
             parts[part](Path(folder))
