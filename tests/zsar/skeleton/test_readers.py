@@ -46,7 +46,7 @@ ASF = """# f\xfcr
   end
   begin
     name leg
-    direction 0 0 1
+    direction 0.6 0 0.8
     length 2
     axis 0 1e-014 90 XYZ
     dof rx
@@ -65,7 +65,7 @@ def test_forward_kinematics_worked_out_by_hand(tmp_path):
     motion = "#\xfc\n:DEGREES\n1\nleg 90\nroot 5 0 0 0 0 0\n2\nroot 5 0 0 90 0 90\nleg 0e-014\n"
     (path := tmp_path / "HDM_xx_kick_001_120.amc").write_bytes(motion.encode("latin-1"))
     # The leg's own x axis is the world's y. In frame 2 the root turns about x, then z.
-    expected = [[[5, 0, 0], [6, 0, 0], [8, 0, 0]], [[5, 0, 0], [5, 1, 0], [7, 1, 0]]]
+    expected = [[[5, 0, 0], [6, 0, 0], [7.6, 0, -1.2]], [[5, 0, 0], [5, 1, 0], [6.6, 2.2, 0]]]
     np.testing.assert_allclose(read_clip(path).points[0], expected, atol=1e-6)
     with pytest.raises(ZsarError, match=r"HDM_yy\.asf"):
         read_clip(path.rename(tmp_path / "HDM_yy_kick_001_120.amc"))
