@@ -1,4 +1,4 @@
-"""Generated inputs for the benchmarks."""
+"""Generated inputs for the benchmarks and the tests."""
 
 import gzip
 import itertools
@@ -6,6 +6,7 @@ import random
 from fractions import Fraction
 
 import av
+import numpy as np
 
 from timing import DEMO_CLIP
 
@@ -70,3 +71,33 @@ def write_dump(path, lines):
                     '"process": "/s/process/wikiparsec/2"}], "weight": 1.0}\n'
                 )
     return path
+
+
+def feature_line(head, size, hot):
+    return " ".join([*map(str, head), *(f"{n + 1}:{int(n // 10 == hot)}" for n in range(size))])
+
+
+def write_cad120(folder, videos):
+    """Two subjects, whose features give the labels away. Object 2 is always stationary."""
+    random = np.random.default_rng(0)
+    for name in ("segments_svm_format", "features_binary_svm_format"):
+        (folder / name).mkdir(parents=True)
+    (folder / "videos.tsv").write_text("video_id\tsubject\n" + "".join(f"{n}\t{n % 2}\n" for n in range(videos)))
+    for video in (f"{n:010}" for n in range(videos)):
+        files = {}
+        for segment, activity in enumerate(random.permutation([1, 2, 9]), 1):
+            affordance = {1: 3, 2: 1, 9: 2}[activity]
+            files[f"{video}_{segment}"] = [
+                *([(2, 2), 180, 2], [(affordance, 1), 180, affordance], [(activity, 1), 630, activity]),
+                *([(affordance, 2, 1, 2), 200, 0], [(2, affordance, 2, 1), 200, 1]),
+                *([(affordance, activity, 1), 400, activity], [(2, activity, 2), 400, 0]),
+            ]
+        files |= {f"{video}_{s - 1}_{s}": [[(1, 1, 1), 40, 3], [(2, 2, 2), 40, 0], [(1, 1, 1), 160, 0]] for s in (2, 3)}
+        (folder / f"segments_svm_format/{video}.txt").write_text(
+            "3 2\n" + "".join(f"/path/{name}.txt\n" for name in files)
+        )
+        for name, lines in (files | {f"{video}_4": []}).items():
+            (folder / f"features_binary_svm_format/{name}.txt").write_text(
+                "\n".join(["0", *(feature_line(*line) for line in lines)])
+            )
+    return folder

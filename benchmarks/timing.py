@@ -24,11 +24,11 @@ class Run:
     output: str
 
 
-def timed(*command, home=None):
+def timed(*command, home=None, folder=None):
     environment = os.environ | ({"ZSAR_HOME": str(home)} if home else {})
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
         started = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=messages, env=environment)
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=messages, env=environment, cwd=folder)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         output.seek(0), messages.seek(0)

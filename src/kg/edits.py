@@ -1,7 +1,5 @@
 """A user's own corrections: a table of links to add and to remove."""
 
-import math
-import re
 from dataclasses import dataclass
 
 from kg.labels import Label
@@ -35,13 +33,6 @@ def _edit(row: Row) -> Edit:
 
 
 def _weight(row: Row) -> float:
-    text = row["weight"]
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise ZsarError(f"{row.place}: the comma in the weight {text!r} is ambiguous; use a decimal point")
-    try:
-        weight = float(text.replace(",", "."))
-    except ValueError:
-        weight = math.nan
-    if not 1e-6 <= weight <= 1e6:
-        raise ZsarError(f"{row.place}: the weight must be a positive number up to a million, not {text!r}")
+    if not 1e-6 <= (weight := row.number("weight")) <= 1e6:
+        raise ZsarError(f"{row.place}: the weight must be a positive number up to a million, not {row['weight']!r}")
     return weight

@@ -1,14 +1,13 @@
-"""Action names as people write them, and the one spelling that the rest of zsar uses."""
+"""Action names as people type them and list them in files."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from zsar_base.errors import UsageError, ZsarError
-from zsar_base.files import PathLike, read_text
+from zsar_base.files import PathLike, read_text, reading
+from zsar_base.words import plain_words
 
 MAX_LABELS = 10_000
 MAX_LABEL_LENGTH = 300
@@ -30,23 +29,6 @@ class Label:
     @cached_property
     def name(self) -> str:
         return plain_words(re.sub(r"(?<=\S)[\s_]*\([^()]*\)\s*$", "", self.text)) or self.phrase
-
-
-def plain_words(text: str) -> str:
-    """`PlayingGuitar`, `playing_guitar` and ` Playing  guitar ` all become `playing guitar`."""
-    text = unicodedata.normalize("NFKC", text).replace("’", "'")
-    pieces = []
-    for before, letter, after in zip(f" {text}", text, f"{text[1:]} ", strict=False):
-        starts_word = letter.isupper() and (before.islower() or (before.isupper() and after.islower()))
-        is_sign = letter == "-" and after.isdigit() and not before.isalnum()
-        is_gap = (letter in "_-‐–()" and not is_sign) or unicodedata.category(letter) in ("Cc", "Cf", "Cs")
-        pieces.append(" " if is_gap else f" {letter}" if starts_word else letter)
-    return " ".join("".join(pieces).lower().split())
-
-
-def letters_of(text: str) -> str:
-    """For matching class names across files, where `HandStandPushups` is `HandstandPushups`."""
-    return plain_words(text).replace(" ", "")
 
 
 def as_labels(labels: str | Iterable[str | Label]) -> list[Label]:
@@ -74,7 +56,9 @@ def as_labels(labels: str | Iterable[str | Label]) -> list[Label]:
 
 def read_labels(path: PathLike) -> list[str]:
     """One label a line. Numbers in front, as in UCF101's `classInd.txt`, are dropped."""
-    if Path(path).stat().st_size > 4 * MAX_LABELS * MAX_LABEL_LENGTH:
+    with reading(path) as file:
+        size = file.stat().st_size
+    if size > 4 * MAX_LABELS * MAX_LABEL_LENGTH:
         raise UsageError(f"{path}: is too large to hold at most {MAX_LABELS:,} labels")
     text = read_text(path)
     if "\0" in text:

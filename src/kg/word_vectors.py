@@ -1,6 +1,5 @@
 """Skip-gram vectors through gensim: loaded from a file or by name, or trained on what a build read."""
 
-import gzip
 import hashlib
 import re
 import sys
@@ -27,7 +26,7 @@ from zsar_base.maths import unit
 DIMENSIONS = 500
 
 _FORMAT = Format("word vectors", 1)
-_WALKS_PER_EDGE = 1
+_SEED = 0
 _WALK_TERMS = 4
 _EPOCHS = 10
 _CENTRE_WORDS = 50_000
@@ -94,15 +93,14 @@ class SkipGram:
     """Vectors still to be trained, on the vocabulary's definitions and on walks over a build's edges."""
 
     vocabulary: Vocabulary
-    seed: int = 0
 
     def informed_by(self, assertions: Sequence[Assertion]) -> WordVectors:
         sentences = self._sentences(assertions)
-        key = hashlib.sha256(repr((sentences, self.seed, DIMENSIONS, _EPOCHS)).encode()).hexdigest()[:16]
+        key = hashlib.sha256(repr((sentences, _SEED, DIMENSIONS, _EPOCHS)).encode()).hexdigest()[:16]
         path = home() / "word-vectors" / f"{key}.npz"
         try:
             return WordVectors.from_arrays(_FORMAT.read(path)[1])
-        except (FileNotFoundError, ZsarError):
+        except ZsarError:
             vectors = self._train(sentences)
         _FORMAT.write(path, {}, vectors.to_arrays())
         return vectors
@@ -115,8 +113,8 @@ class SkipGram:
         for start, _, end, _ in supports:
             neighbours[start].append(end)
             neighbours[end].append(start)
-        random = Random(self.seed)
-        for start, _, end, _ in supports * _WALKS_PER_EDGE:
+        random = Random(_SEED)
+        for start, _, end, _ in supports:
             walk = random.sample([start, end], 2)
             while len(walk) < _WALK_TERMS:
                 walk.append(random.choice(neighbours[walk[-1]]))
@@ -136,50 +134,50 @@ class SkipGram:
                 window=8,
                 min_count=1,
                 epochs=_EPOCHS,
-                seed=self.seed,
+                seed=_SEED,
                 workers=1,
             ).wv
         return WordVectors(trained.key_to_index, trained.vectors.astype(np.float16))
 
 
 def load_word_vectors(name: str) -> WordVectors:
-    """A word2vec file (text or binary, plain or gzipped), or a gensim-data name."""
+    """A word2vec file (text or binary, plain or compressed), or a gensim-data name."""
     from gensim.models import KeyedVectors
 
     path = Path(name).expanduser()
     with progress.step(f"Loading {path.name}"):
         try:
-            if path.is_file():
-                loaded = KeyedVectors.load_word2vec_format(
-                    str(path.resolve()), unicode_errors="replace", **_layout(path)
-                )
-            else:
-                loaded = _download(name)
-        except (OSError, EOFError, ValueError, MemoryError) as error:
+            file = str(path.resolve()) if path.is_file() else _download(name)
+            loaded = KeyedVectors.load_word2vec_format(file, unicode_errors="replace", **_layout(file))
+            if not loaded.vectors.size or not np.isfinite(loaded.vectors.sum()):
+                raise ValueError("it has no vectors, or some that are not finite")
+        except Exception as error:  # gensim and each decompressor fail in their own ways
             raise ZsarError(
                 f"{name}: not a readable word2vec file or gensim-data name ({first_line(error)})"
             ) from error
     return WordVectors(loaded.key_to_index, loaded.vectors)
 
 
-def _download(name: str):  # type: ignore[no-untyped-def]
+def _download(name: str) -> str:
     from gensim import downloader
 
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)+", name):
         raise FileNotFoundError("no such file")
+    if name not in downloader.info()["models"]:
+        raise ValueError("gensim-data has no vectors of that name")
     with redirect_stdout(sys.stderr):  # it prints its progress
-        loaded = downloader.load(name)
-    if not hasattr(loaded, "key_to_index"):
-        raise ValueError("it is a corpus, not a set of vectors")
-    return loaded
+        # Asked for more than the path, gensim would run a script that it downloaded unchecked.
+        return downloader.load(name, return_path=True)
 
 
-def _layout(path: Path) -> dict[str, bool]:
+def _layout(file: str) -> dict[str, bool]:
     """word2vec files do not say whether they are text, and GloVe's have no header line."""
-    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-        header, first = file.readline(1 << 16), file.readline(1 << 16)
-    is_text = re.fullmatch(rb"\S+( [-+.\deE]+)+\s*", first) is not None
-    return {"binary": not is_text, "no_header": is_text and len(header.split()) > 2}
+    from gensim import utils
+
+    with utils.open(file, "rb") as stream:
+        header, start = stream.readline(1 << 16), stream.read(1024)
+    is_binary = re.search(rb"[\x00-\x08\x0e-\x1f]", start) is not None
+    return {"binary": is_binary, "no_header": not is_binary and len(header.split()) > 2}
 
 
 def _words(text: str) -> list[str]:

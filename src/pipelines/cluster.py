@@ -5,9 +5,10 @@ import os
 import re
 import socket
 import sys
+import tempfile
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,26 +29,33 @@ def ray_cluster(address: str) -> Iterator[Spread]:
     """Yields the `spread` for `zsar.extract`. The address "local" starts a cluster on this machine."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "local":
-        # Ray has no authentication by default. On every system, this switch keeps it to the loopback address.
+        # On every system, this switch keeps Ray to the loopback address.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     try:
         import ray
     except ImportError as error:
         raise ZsarError('--ray needs the extra "ray": run `pip install ".[ray]"` in the zsar folder') from error
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
+        # Ray puts this folder first on its workers' import path, where a user's video.py would shadow ours.
+        with chdir(empty):
+            _connect(ray, address)
+        try:
+            with redirect_stdout(sys.stderr):  # where Ray announces a lost worker
+                yield partial(_spread, ray)
+        finally:
+            ray.shutdown()
+
+
+def _connect(ray: Any, address: str) -> None:
     try:
         if head := re.fullmatch(r"(?:ray://)?\[?(.+?)\]?:(\d{1,5})", address):
             # Ray itself would keep trying for many minutes.
             socket.create_connection((head[1], int(head[2])), _CONNECT_SECONDS).close()
         with redirect_stdout(sys.stderr):
             own = {"include_dashboard": False} if address == "local" else {}
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)  # type: ignore[arg-type]
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
     except (OSError, OverflowError, RuntimeError, ValueError) as error:
         raise ZsarError(f"cannot reach Ray at {address}: {first_line(error)}") from error
-    try:
-        with redirect_stdout(sys.stderr):  # where Ray announces a lost worker
-            yield partial(_spread, ray)
-    finally:
-        ray.shutdown()
 
 
 def _spread(ray: Any, preset: Preset, videos: Sequence[str]) -> Iterator[Scored | VideoError]:
@@ -62,7 +70,7 @@ def _spread(ray: Any, preset: Preset, videos: Sequence[str]) -> Iterator[Scored 
     while batches or running:
         while batches and len(running) < _TASKS_PER_CORE * resources.get("CPU", 1):
             batch = batches.popleft()
-            running.append((batch, task.remote(preset, [str(Path(video).absolute()) for video in batch])))
+            running.append((batch, task.remote(preset, [str(Path(video).absolute()) for video in batch], Path.cwd())))
         batch, promise = running.popleft()
         try:
             outcomes = ray.get(promise)
@@ -72,6 +80,8 @@ def _spread(ray: Any, preset: Preset, videos: Sequence[str]) -> Iterator[Scored 
             yield VideoError(video, outcome.cause) if isinstance(outcome, VideoError) else outcome
 
 
-def _score_on_one_core(preset: Preset, videos: Sequence[str]) -> list[Scored | VideoError]:
+def _score_on_one_core(preset: Preset, videos: Sequence[str], folder: Path) -> list[Scored | VideoError]:
+    with suppress(OSError):  # a scorer's folder may be relative to where the command runs
+        os.chdir(folder)
     os.environ["ZSAR_THREADS"] = "1"
     return list(score_videos(preset, videos))

@@ -57,7 +57,7 @@ def run(arguments: Sequence[str]) -> int:
             app(list(arguments), prog_name="zsar")
     except SystemExit as exit:
         if exit.code == INTERRUPTED:
-            say("Interrupted. Finished work is kept; run the command again to go on.")
+            say("Interrupted. Scored videos are kept, and a `train` command resumes when repeated.")
         return int(exit.code or 0)
     except ZsarError as error:
         say(f"error: {error}")

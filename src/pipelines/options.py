@@ -1,15 +1,13 @@
 """Options that several commands share, so that they read the same everywhere."""
 
-import functools
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated
 
 from typer import Argument, Option
 
 from pipelines.output import Format
-from zsar.presets import Preset, preset
+from zsar import choices
+from zsar_base import devices
 from zsar_base.errors import UsageError
 from zsar_base.figures import picture_kind
 from zsar_base.files import writable
@@ -20,6 +18,13 @@ def check_output(path: str | None) -> str | None:
     if path is not None:
         writable(path)
     return path
+
+
+def check_report(path: str | None) -> str | None:
+    """Typed as if it were a switch, --report would take the first video as the file to write."""
+    if path is not None and Path(path).is_file() and Path(path).suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"--report would overwrite {path}; give it a name that ends in .html")
+    return check_output(path)
 
 
 def check_picture(path: str | None) -> str | None:
@@ -52,58 +57,19 @@ Seed = Annotated[int, Option(min=0, help="Equal seeds give equal results.")]
 Top = Annotated[int | None, Option(min=1, help="Keep only this many of the best.")]
 ModelOut = Annotated[str, Option("--out", metavar="DIR", help="Where to save the model.")]
 Report = Annotated[
-    str | None, Option(metavar="FILE.html", callback=check_output, help="Also write a self-contained web page.")
+    str | None, Option(metavar="FILE.html", callback=check_report, help="Also write a self-contained web page.")
 ]
 PictureOut = Annotated[str, Option("--out", metavar="FILE", help="A .png, .svg or .pdf file.")]
-Size = Annotated[Literal["default", "paper"], Option(help="Sized for a CPU, or the paper's network and schedule.")]
+Size = Annotated[choices.Size, Option(help="Sized for a CPU, or the paper's network and schedule.")]
 Epochs = Annotated[int | None, Option(min=1, help="Train for this long instead.")]
-Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where networks run.")]
+Device = Annotated[devices.Device, Option(help="Where networks run.")]
 
 
-def _part(kind: Any, help: str, metavar: str | None = None) -> Any:
-    return Annotated[kind | None, Option(help=help, metavar=metavar, rich_help_panel="Preset", show_default=False)]
-
-
-_PRESET_OPTIONS = {
-    "preset": _part(Literal["modern", "paper"], "Default: that of --model or --graph, or else modern."),
-    "scorer": _part(str, "A CLIP, SigLIP or timm model, by name or folder; googlenet, or its weights file.", "MODEL"),
-    "reader": _part(Literal["pyav", "decord"], "The video decoder."),
-    "sampling": _part(Literal["middle", "all"], "Each segment's middle frame, or the mean of all its frames."),
-    "vectors": _part(str, "An image-text model, skip-gram, a word2vec file or a gensim-data name.", "SOURCE"),
-    "precision": _part(Literal["int8", "float32"], "The scorer's arithmetic; on CUDA, int8 means half."),
-    "device": _part(Literal["auto", "cpu", "cuda"], "Where networks run."),
-    "objects_per_action": _part(int, "How many objects each action may link to."),
-    "bfloat16": _part(bool, "Train TS-GCN in mixed precision, where the hardware has it."),
-    "epochs": _part(int, "How long TS-GCN trains."),
-}
-
-
-@dataclass(frozen=True)
-class PresetChoice:
-    name: str | None
-    parts: dict[str, Any]
-
-    def resolve(self, stored: Preset | None = None) -> Preset:
-        """`stored` is the preset that a given model or graph was made with."""
-        return preset(stored if stored and self.name in (None, stored.name) else self.name or "modern", **self.parts)
-
-
-def with_preset_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show the preset options in place of the command's `choice` parameter, and pass them to it as one value."""
-
-    @functools.wraps(command)
-    def run(**options: Any) -> None:
-        parts = {name: value for name in _PRESET_OPTIONS if (value := options.pop(name)) is not None}
-        command(choice=PresetChoice(parts.pop("preset", None), parts), **options)
-
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "choice"]
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-        for name, kind in _PRESET_OPTIONS.items()
-    ]
-    run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
-    return run
+def refuse_unused(reason: str, **given: object) -> None:
+    """An option that would do nothing is a mistake worth hearing of."""
+    for name, value in given.items():
+        if value:
+            raise UsageError(f"--{name.replace('_', '-')} does not apply {reason}")
 
 
 def labels_from(text: str | None, file: str | None) -> list[str]:

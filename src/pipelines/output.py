@@ -15,6 +15,11 @@ Format = Literal["table", "json", "csv"]
 Rows = list[dict[str, Any]]
 
 
+def top_for(top: int | None, format: Format) -> int | None:
+    """Unless told otherwise, a table shows the ten best, and JSON and CSV everything."""
+    return top or (10 if format == "table" else None)
+
+
 def show(result: Any, format: Format) -> None:
     """One result: a JSON object."""
     if format == "json":

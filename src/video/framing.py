@@ -8,18 +8,20 @@ from PIL import Image
 
 @dataclass(frozen=True)
 class Framing:
-    """Resize the shorter side to `shorter_side` and keep the centre; without one, squash to fit."""
+    """Resize, then keep the centre. `resize` is the shorter side, or a (width, height) to squash to; without it,
+    the picture is squashed to fit."""
 
     width: int
     height: int
-    shorter_side: int | None = None
+    resize: int | tuple[int, int] | None = None
     resample: int = Image.Resampling.BICUBIC.value
 
     def apply(self, picture: Image.Image) -> np.ndarray:
         """Returns uint8 RGB [height, width, 3]."""
-        if self.shorter_side is None:
-            return np.asarray(picture.resize((self.width, self.height), self.resample))
-        width, height = (side * self.shorter_side // min(picture.size) for side in picture.size)
+        if isinstance(self.resize, int):
+            width, height = (side * self.resize // min(picture.size) for side in picture.size)
+        else:
+            width, height = self.resize or (self.width, self.height)
         left, top = round((width - self.width) / 2), round((height - self.height) / 2)
         resized = picture.resize((width, height), self.resample)
         return np.asarray(resized.crop((left, top, left + self.width, top + self.height)))

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from kg.graph import Graph as Graph
     from kg.labels import read_labels as read_labels
     from kg.picture import draw_neighbourhood as draw_neighbourhood
+    from zsar import hoi as hoi
+    from zsar import skeleton as skeleton
     from zsar.presets import Preset as Preset
     from zsar.presets import preset as preset
     from zsar.storage import clear_stored as clear_stored
@@ -70,6 +72,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:  # a type checker would otherwise accept any name
 
     def __getattr__(name: str) -> Any:
+        if name in ("hoi", "skeleton"):
+            return import_module(f"zsar.{name}")
         if name not in _MODULE_OF:
             raise AttributeError(f"module 'zsar' has no attribute {name!r}")
         return getattr(import_module(_MODULE_OF[name]), name)

@@ -5,15 +5,11 @@ import typing
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from zsar_base.errors import UsageError
+from zsar_base.devices import Device
+from zsar_base.errors import UsageError, check_choice
 
 SIGLIP = "google/siglip-base-patch16-224"
 SKIP_GRAM = "skip-gram"
-
-
-def check_choice(what: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise UsageError(f"unknown {what} {value!r}; choose from {', '.join(choices)}")
 
 
 @dataclass(frozen=True)
@@ -25,7 +21,7 @@ class Preset:
     sampling: Literal["middle", "all"]  # each segment's middle frame, or the mean over all its frames
     scorer: str  # a CLIP, SigLIP or timm model by name or folder; "googlenet", or a file of its weights
     precision: Literal["int8", "float32"]  # on CUDA, int8 means half precision
-    device: Literal["auto", "cpu", "cuda"]
+    device: Device
 
     # From labels to the graph.
     vectors: str  # an image-text model, "skip-gram", a word2vec file or a gensim-data name

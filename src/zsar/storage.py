@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from zsar.presets import check_choice
 from zsar.results import Results
-from zsar_base.cache import FILE_NAME, shared_cache
+from zsar_base.cache import FILE_NAME, clear_cache
+from zsar_base.errors import check_choice
 from zsar_base.files import home
 
 # Only what zsar itself writes is matched, in case the home is a folder that holds other things too.
@@ -41,8 +41,8 @@ def clear_stored(parts: Collection[str] = ()) -> None:
     for part in parts:
         check_choice("part", part, tuple(_PARTS))
     for part in parts or _PARTS.keys() - {"conceptnet"}:
-        if part == "features":  # emptied in place, since another command may have it open
-            shared_cache().clear()
+        if part == "features":
+            clear_cache()
             continue
         for path in _paths(part):
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)

@@ -5,13 +5,12 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from zsar_base.errors import ZsarError
-from zsar_base.files import PathLike, replacing
+from zsar_base.files import PathLike, reading, replacing
 
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -34,7 +33,11 @@ class Format:
     def read(self, path: PathLike, *, header_optional: bool = False) -> tuple[Header, Arrays]:
         """`header_optional` admits a plain .npz that a user made; its header is empty."""
         try:
-            with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as members:
+            with (
+                reading(path) as source,
+                source.open("rb") as file,
+                np.lib.npyio.NpzFile(file, allow_pickle=False) as members,
+            ):
                 arrays = dict(members)
             if header_optional and _HEADER not in arrays:
                 return {}, arrays

@@ -61,11 +61,21 @@ class Cache:
             with self._lock:
                 yield
         except sqlite3.Error as error:
-            raise ZsarError(f"{self._path}: {error} (this cache can safely be deleted)") from error
+            raise ZsarError(f"{self._path}: {error} (if it is damaged, run `zsar cache clear features`)") from error
 
 
 def shared_cache() -> Cache:
     return _open(home() / FILE_NAME, os.getpid())
+
+
+def clear_cache() -> None:
+    """In place, since another command may have it open; but a damaged file can only be deleted."""
+    try:
+        shared_cache().clear()
+    except ZsarError:
+        _open.cache_clear()
+        for suffix in ("", "-wal", "-shm"):
+            (home() / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
 
 
 @cache

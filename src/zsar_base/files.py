@@ -1,16 +1,18 @@
 """Where state lives, and how files are read and written."""
 
 import hashlib
+import json
 import os
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
-from zsar_base.errors import ZsarError
+from zsar_base.errors import ZsarError, first_line
 
 PathLike = str | os.PathLike[str]
 
@@ -24,11 +26,33 @@ def home() -> Path:
     return folder
 
 
+@contextmanager
+def reading(path: PathLike) -> Iterator[Path]:
+    """A file that cannot be read is a `ZsarError`."""
+    try:
+        yield Path(path)
+    except OSError as error:
+        raise ZsarError(f"{path}: {first_line(error)}") from error
+
+
 def read_text(path: PathLike) -> str:
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        with reading(path) as file:
+            return file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ZsarError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_json(path: PathLike) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise ZsarError(f"{path}: is not valid JSON: {first_line(error)}") from error
+
+
+def one_or_many(given: Any, *single: type) -> Iterable[Any]:
+    """A path, or a value of one of the `single` types, stands for a list of just itself."""
+    return [given] if isinstance(given, (str, os.PathLike, *single)) else given
 
 
 def sha256_of(path: PathLike) -> str:

@@ -18,6 +18,8 @@ def write_csv(rows: Iterable[Mapping[str, Any]], file: TextIO) -> None:
 
 
 def _cell(value: Any) -> Any:
+    if isinstance(value, dict):
+        value = [f"{name} {item}" for name, item in value.items()]
     if isinstance(value, list | tuple):
         value = "; ".join(str(item.get("error", item) if isinstance(item, dict) else item) for item in value)
     return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS) else value

@@ -23,6 +23,15 @@ class Row:
     def __getitem__(self, column: str) -> str:
         return self.cells[column]
 
+    def number(self, column: str) -> float:
+        """With a decimal point or a decimal comma."""
+        if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text := self[column]):
+            raise ZsarError(f"{self.place}: the comma in the {column} {text!r} is ambiguous; use a decimal point")
+        try:
+            return float(text.replace(",", "."))
+        except ValueError:
+            raise ZsarError(f"{self.place}: its {column} must be a number, not {text!r}") from None
+
 
 def read_table(path: PathLike, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The header may be in any case and order, below a title; empty rows and other columns are ignored."""

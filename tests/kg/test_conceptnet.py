@@ -116,6 +116,20 @@ def test_a_429_waits_as_long_as_it_is_told(server, no_pauses):
     assert time.monotonic() - started >= 1
 
 
+def test_conceptnets_own_429_waits_out_its_window(server, no_pauses, monkeypatch):
+    monkeypatch.setattr(api, "_RATE_WINDOW_SECONDS", 0.5)
+    server.faults, started = ["bare 429"], time.monotonic()
+    assert ask(server, "oar")
+    assert time.monotonic() - started >= 0.5
+
+
+def test_an_address_selects_its_source(server, tmp_path):
+    import_dump(write_dump(tmp_path / "one.csv", EDGES[:1]))
+    assert open_conceptnet(api_url=server.url).about(["archery"]) == {"archery": ARCHERY}
+    server.file = write_dump(tmp_path / "dump.csv").read_bytes()
+    assert open_conceptnet(dump_url=f"{server.url}/dump.csv").about(["archery"]) == {"archery": ARCHERY}
+
+
 def test_other_hosts_are_asked_at_the_rate_limit(server, monkeypatch):
     monkeypatch.setattr(api, "_OWN_HOSTS", ())
     started = time.monotonic()

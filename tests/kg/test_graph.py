@@ -4,13 +4,10 @@ import dataclasses
 import networkx
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 import zsar
 from conceptnet_server import serving, write_dump
 from kg.graph import FORMAT
-from kg.labels import Label
-from kg.word_vectors import load_word_vectors
 
 LABELS = ["Archery", "rowing", "canoeing", "PlayingGuitars", "zorbling"]
 
@@ -87,22 +84,6 @@ def test_paper_builds_repeat_in_a_fresh_home(dump, tmp_path, monkeypatch):
     assert len(zsar.build_graph(["rowing"], preset="paper", conceptnet="none").objects) == 100
     assert graph.made_from["unknown_words"]["zorbling"] == ["zorbling"]
     assert [link.weight for link in graph.object_links("playing guitars")["acoustic guitar"]] == [2]
-
-
-@pytest.mark.parametrize("name", ["vectors.bin", "vectors.txt", "vectors.bin.gz", "vectors.txt.gz"])
-def test_word2vec_files_give_phrases_and_report_unknown_words(tmp_path, name):
-    stored = KeyedVectors(4)
-    stored.add_vectors(["ice_cream", "ice", "Skate", "cream"], np.eye(4))
-    stored.save_word2vec_format(str(tmp_path / name), binary=".bin" in name)
-    words = load_word_vectors(str(tmp_path / name))
-    phrase, inflected, partly, unknown = words.of_labels(
-        list(map(Label, ["IceCream", "ice skating", "ice zorbling", "zorbling"]))
-    )
-    assert phrase.argmax() == 0
-    np.testing.assert_allclose(inflected, [-0.5, 0.5, 0.5, -0.5], atol=1e-6)
-    assert partly.argmax() == 1
-    assert np.linalg.norm(unknown) == pytest.approx(1)
-    assert words.unknown_words == {"ice zorbling": ["zorbling"], "zorbling": ["zorbling"]}
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kg.labels import MAX_LABELS, Label, as_labels, plain_words, read_labels
+from kg.labels import MAX_LABELS, Label, as_labels, read_labels
 from kg.matching import part_terms, whole_terms
 from zsar_base.errors import UsageError, ZsarError
+from zsar_base.words import plain_words
 
 WORDS = st.lists(st.text("abcdefé", min_size=2, max_size=6), min_size=1, max_size=4)
 

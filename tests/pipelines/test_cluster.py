@@ -80,7 +80,9 @@ def test_two_nodes_give_the_local_features_though_a_worker_is_killed(cli, cluste
     assert cli(*command, status=1).json["cached"] == 48
 
 
-def test_a_local_cluster_starts_and_an_absent_one_is_reported(cli, own_home, dataset):
+def test_a_local_cluster_starts_and_an_absent_one_is_reported(cli, own_home, dataset, tmp_path, monkeypatch):
+    (tmp_path / "video.py").write_text("raise SystemExit('a script of the user, not our package')")
+    monkeypatch.chdir(tmp_path)
     assert cli("extract", dataset / "TalkingInCar", "--ray", "local", "--format", "json").json["scored"] == 4
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

@@ -1,8 +1,13 @@
+import os
+import subprocess
+import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 from typer.main import get_command
 
+import scaling
 import zsar
 from pipelines.main import app
 
@@ -28,3 +33,52 @@ def test_version_and_mistyped_names(cli):
 
 def test_every_public_name_loads():
     assert all(callable(getattr(zsar, name)) for name in dir(zsar))
+    subprocess.run([sys.executable, "-c", "import zsar; zsar.skeleton.train"], check=True)
+
+
+def test_the_shell_completes_commands_and_options():
+    def completions(line):
+        words = {"COMP_WORDS": line, "COMP_CWORD": str(len(line.split()) - 1), "_ZSAR_COMPLETE": "complete_bash"}
+        return subprocess.check_output(
+            Path(sys.executable).with_name("zsar"), env=os.environ | words, text=True
+        ).split()
+
+    assert completions("zsar cla") == ["classify"]
+    assert completions("zsar classify --effort fa") == ["fastest", "fast"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "hoi train cad120 folder --out model --boxes boxes.csv",
+        "hoi evaluate cad120 folder --model model",
+        "skeleton draw model --parts 2 --out a.png",
+        "skeleton draw --layout ntu25 --layer 2 --out a.png",
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(cli, command):
+    assert "does not apply" in cli(*command.split(), status=2).err
+
+
+@pytest.mark.parametrize("read", [zsar.Graph.load, zsar.read_labels, zsar.rerun, zsar.hoi.read_annotations])
+def test_a_missing_file_is_a_zsar_error(read, tmp_path):
+    with pytest.raises(zsar.ZsarError, match="absent: No such file"):
+        read(tmp_path / "absent")
+
+
+def test_every_family_checks_its_arguments_alike(request):
+    model, clip = request.config.rootpath / "tests/formats/v1/agcn", "clip.npy"
+    for call, message in [
+        (lambda: zsar.skeleton.predict(model, clip, top=-1), "top must be at least 1"),
+        (lambda: zsar.hoi.predict_images(model, "a.jpg", top=0), "top must be at least 1"),
+        (lambda: zsar.search(".", "rowing", top=0), "top must be at least 1"),
+        (lambda: zsar.skeleton.predict(model, clip, device="gpu"), "auto, cpu, cuda"),
+        (lambda: zsar.hoi.Recipe(epochs=0), "epochs must be at least 1"),
+    ]:
+        with pytest.raises(zsar.UsageError, match=message):
+            call()
+
+
+def test_the_scaling_benchmark_times_every_command():
+    timed = [case.command for case in scaling.CASES.values()]
+    assert [p for p in commands(get_command(app)) if not any(c.startswith(" ".join(p)) for c in timed)] == []

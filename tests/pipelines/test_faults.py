@@ -105,7 +105,10 @@ def test_ctrl_c_gives_one_line(footage, tmp_path, own_home):
         time.sleep(0.05)
     time.sleep(1.5)
     process.send_signal(signal.SIGINT)
-    assert finish(process, 130) == ("", ["Interrupted. Finished work is kept; run the command again to go on."])
+    assert finish(process, 130) == (
+        "",
+        ["Interrupted. Scored videos are kept, and a `train` command resumes when repeated."],
+    )
 
 
 @pytest.mark.parametrize(
@@ -158,3 +161,24 @@ def test_the_cache_is_shown_and_cleared_and_nothing_else_is(cli, dataset, tmp_pa
     cli("cache", "clear")
     assert [path.name for path in (tmp_path / "models").iterdir()] == ["mine.onnx"] and open_store().dumps()
     assert "word-vectors" in cli("cache", "clear", "modls", status=2).err
+
+
+def test_clearing_repairs_a_damaged_cache(cli, dataset, own_home):
+    (own_home / "cache-v1.sqlite").write_bytes(b"not a database" * 100)
+    assert "zsar cache clear" in cli("extract", dataset / "TalkingInCar", status=1).err
+    cli("cache", "clear", "features")
+    assert zsar.extract(dataset / "TalkingInCar").scored == 4
+
+
+def test_every_part_of_the_home_is_counted(dataset):
+    zsar.search(dataset / "TalkingInCar", "talking")
+    zsar.build_graph("rowing", preset="paper", conceptnet="none")
+    open_store()
+    assert [part.part for part in zsar.stored() if not part.megabytes] == []
+
+
+def test_results_are_saved_though_nobody_reads_the_output(dataset, tmp_path):
+    process = start("evaluate", dataset, "--max-splits", 1, "--out", tmp_path / "results.json")
+    process.stdout.close()
+    process.wait(300)
+    assert "fused" in json.loads((tmp_path / "results.json").read_text())["results"]

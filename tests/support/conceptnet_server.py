@@ -66,6 +66,8 @@ class Handler(BaseHTTPRequestHandler):
             time.sleep(1)
         elif isinstance(fault, int):
             self.answer(fault, b"<html><body>Bad Gateway</body></html>", {"Retry-After": "1"} if fault == 429 else {})
+        elif fault == "bare 429":
+            self.answer(429, b"{}")
         elif fault == "html":
             self.answer(200, b"<html>Sign in to this network</html>")
         elif urlsplit(self.path).path == "/query":

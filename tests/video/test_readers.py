@@ -21,6 +21,7 @@ from video.segments import Timeline
 RAMPS = {
     "h264.mp4": {"options": {"bf": "3", "g": "40"}},
     "open_gop.mkv": {"options": {"x264-params": "open-gop=1:keyint=25:scenecut=0"}},
+    "intra_refresh.mp4": {"options": {"x264-params": "intra-refresh=1:keyint=30:scenecut=0"}},
     "vp8.webm": {"codec": "libvpx"},
     "vp9.webm": {"codec": "libvpx-vp9", "options": {"g": "30"}},
     "hevc_10bit.mov": {"codec": "libx265", "pixels": "yuv420p10le", "options": {"x265-params": "log-level=none"}},
@@ -58,6 +59,17 @@ def test_a_frame_is_the_same_whichever_others_are_read(ramp):
         together = np.concatenate(list(video.read(range(len(video.timeline)), Framing(8, 8))))
         for number in (149, 3, 77, 76, 0):
             np.testing.assert_array_equal(next(iter(list(video.read([number], Framing(8, 8)))))[0], together[number])
+
+
+@pytest.mark.parametrize("tuning", [{}, {"tune": "zerolatency"}])
+def test_a_stream_that_refreshes_gradually_gives_every_frame(tmp_path, footage, tuning):
+    frames = [np.asarray(picture) for _, picture in media.pictures_at(footage / "bikes.mp4", range(100))]
+    options = {"preset": "veryfast", "x264-params": "intra-refresh=1:keyint=30:scenecut=0", **tuning}
+    path = media.write(tmp_path / "a.mp4", frames, options=options)
+    with open_video(str(path)) as video:
+        for number, picture in media.pictures_at(path, range(0, 100, 7))[::-1]:
+            ((frame,),) = video.read([number], Framing(*picture.size))
+            np.testing.assert_array_equal(frame, picture)
 
 
 def test_decord_is_right_or_names_the_reader_that_is(ramp):

@@ -1,4 +1,8 @@
+import json
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -76,8 +80,39 @@ def test_a_clip_folder_is_a_scorer(tiny_clip, pictures):
     np.testing.assert_allclose(scorer.text(["a dog", "rowing."]), words, atol=1e-4)
 
 
+def test_a_folders_own_preprocessing_is_followed_wherever_it_is_saved(tiny_clip, pictures, tmp_path):
+    folder = shutil.copytree(tiny_clip, tmp_path / "clip")
+    before = encoded(load_scorer(str(folder), "float32"), pictures)
+    (folder / "preprocessor_config.json").unlink()
+    squashing = transformers.CLIPImageProcessor(size={"height": 256, "width": 288}, image_mean=[0.9, 0.1, 0.5])
+    transformers.CLIPProcessor(squashing, transformers.AutoTokenizer.from_pretrained(folder)).save_pretrained(folder)
+    expected, _ = reference_vectors(folder, pictures, ["a"])
+    np.testing.assert_allclose(encoded(load_scorer(str(folder), "float32"), pictures), expected, atol=0.02)
+    assert np.abs(before - expected).max() > 0.05
+
+
+def test_a_folder_without_its_tokenizer_or_some_weights_is_refused(tiny_clip, tmp_path):
+    folder = shutil.copytree(tiny_clip, tmp_path / "clip", ignore=shutil.ignore_patterns("tokenizer*"))
+    with pytest.raises(ZsarError, match="no tokenizer"):
+        load_scorer(str(folder)).text(["rowing"])
+    folder = shutil.copytree(tiny_clip, tmp_path / "classifier")
+    transformers.CLIPForImageClassification.from_pretrained(tiny_clip).save_pretrained(folder)
+    with pytest.raises(ZsarError, match=r"lacks \d+ of a CLIPModel's weights"):
+        load_scorer(str(folder)).text(["rowing"])
+
+
+def test_onnx_runtime_keeps_no_telemetry(tmp_path):
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    script = (
+        "import os, video.scorers.network; print(os.environ['ORT_DISABLE_TELEMETRY'], flush=True); import onnxruntime"
+    )
+    homes = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment | homes, text=True) == "1\n"
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_the_runner_for_cuda_pads_batches_and_keeps_rows_apart(tiny_clip):
-    module = image_tower(locate(tiny_clip), [0.5] * 3, [0.5] * 3)
+    module = image_tower(locate(tiny_clip))
     frames = np.random.default_rng(0).integers(0, 255, (11, 224, 224, 3), np.uint8)
     with torch.inference_mode():
         expected = module(torch.from_numpy(frames)).numpy()
@@ -90,6 +125,22 @@ def test_a_timm_classifier_equals_timm(pictures):
     with torch.inference_mode():
         expected = model(torch.stack([prepare(picture) for picture in pictures])).softmax(dim=1)
     np.testing.assert_allclose(encoded(load_scorer(RESNET, "float32"), pictures), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        ({"label_names": {"0": "dog", "2": "cat"}}, ["dog", "", "cat"]),
+        ({"label_names": ["n1", "n2", "n3"], "label_descriptions": {"n1": "a", "n2": "b", "n3": "c"}}, ["a", "b", "c"]),
+    ],
+)
+def test_timms_other_forms_of_labels_and_cropping(tmp_path, pictures, labels, names):
+    preprocessing = {"input_size": [3, 64, 64], "crop_pct": 0.9, "crop_mode": "squash", "interpolation": "bicubic"}
+    (tmp_path / "config.json").write_text(json.dumps({"num_classes": 3, "pretrained_cfg": preprocessing, **labels}))
+    scorer = load_scorer(str(tmp_path))
+    assert scorer.classes == names
+    expected = timm.data.create_transform(**preprocessing, normalize=False)(pictures[0]).permute(1, 2, 0)
+    np.testing.assert_array_equal(scorer.framing.apply(pictures[0]), expected)
 
 
 def test_googlenet_from_a_weights_file_equals_torchvision(tmp_path, pictures):

@@ -24,6 +24,7 @@ _TIMEOUT_SECONDS = 10.0
 _BACK_OFF_SECONDS = (0.5, 1.0, 2.0, 4.0)
 _GIVE_UP_SECONDS = 20.0
 _LONGEST_RETRY_AFTER_SECONDS = 120.0
+_RATE_WINDOW_SECONDS = 60.0  # ConceptNet's own refusals do not say how long to wait
 
 log = logging.getLogger("zsar")
 
@@ -69,6 +70,8 @@ class Api:
             if following <= offset:
                 break
             offset = following
+        if len(found) >= _MOST_EDGES:
+            log.warning("The API gives only %d of the edges of %r; the dump has them all.", _MOST_EDGES, term)
         return merged(edge for edge in found if term in (edge.start, edge.end))
 
     def _page_with_retries(self, query: dict[str, str]) -> tuple[list[Assertion], int]:
@@ -103,7 +106,7 @@ class Api:
             raise _Failure("the connection failed") from error
         if response.status_code == 429:
             asked = response.headers.get("Retry-After", "")
-            wait = float(asked) if asked.isdecimal() else 0
+            wait = float(asked) if asked.isdecimal() else _RATE_WINDOW_SECONDS
             raise _Failure("HTTP 429", may_pass=wait <= _LONGEST_RETRY_AFTER_SECONDS, wait_seconds=wait)
         if not response.ok:
             raise _Failure(f"HTTP {response.status_code}", may_pass=response.status_code >= 500)

@@ -35,7 +35,9 @@ NO_CONCEPTNET = ConceptNet("none", lambda terms: {})
 def open_conceptnet(
     choice: PathLike | None = None, *, api_url: str | None = None, dump_url: str | None = None
 ) -> ConceptNet:
-    """`choice` is api, dump, stored, none or a dump file. By default: the imported dumps, or else the API."""
+    """`choice` is api, dump, stored, none or a dump file. By default: the imported dumps, or else the API;
+    but an address selects its own source."""
+    choice = choice or ("dump" if dump_url else "api" if api_url else None)
     if choice == "none" or (choice == "stored" and not (home() / STORE_NAME).exists()):
         return NO_CONCEPTNET
     store = open_store()

@@ -17,8 +17,7 @@ from zsar_base.files import sha256_of
 
 FORMAT_VERSION = 1
 
-# A writer waits this long for another, which may be importing the whole dump.
-_BUSY_SECONDS = 3600
+_BUSY_SECONDS = 60
 _TERMS_PER_QUERY = 500
 
 _schema = sql.MetaData()
@@ -50,6 +49,13 @@ _answers = sql.Table(
     sql.Column("api", sql.Text, primary_key=True),
     sql.Column("assertions", sql.JSON, nullable=False),
 )
+# By where the term is in a row. Without statistics, SQLite would scan a whole dump rather than use the index.
+_EDGES_BY_TERM = {
+    position: sql.text(
+        f'SELECT start, relation, "end", weight FROM edges {index} WHERE dump IN :dumps AND "{side}" IN :terms'
+    ).bindparams(sql.bindparam("dumps", expanding=True), sql.bindparam("terms", expanding=True))
+    for position, side, index in ((0, "start", ""), (2, "end", "INDEXED BY edges_by_end"))
+}
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,8 @@ class Dump:
 class Store:
     def __init__(self, path: Path) -> None:
         self._path = path
+        # A writer may have to wait for a whole import, and SQLite's own waiting is deaf to Ctrl-C.
+        self._turn_to_write = FileLock(f"{path}.write.lock")
         url = sql.URL.create("sqlite", database=str(path))
         self._engine = sql.create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, poolclass=sql.NullPool)
         with FileLock(f"{path}.lock"), self._transaction() as database:
@@ -86,7 +94,7 @@ class Store:
         """All or nothing. A file that is already in the store is not read again."""
         sha256 = sha256_of(path)
         if not any(dump.sha256 == sha256 for dump in self.dumps()):
-            with self._transaction() as database:
+            with self._turn_to_write, self._transaction() as database:
                 claim = insert(_dumps).values(sha256=sha256, name=ascii(path.name)[1:-1], edges=0)
                 # No row comes back if another process imported the file while this one waited.
                 if number := database.scalar(claim.on_conflict_do_nothing().returning(_dumps.c.id)):
@@ -95,12 +103,10 @@ class Store:
 
     def dump_assertions(self, dumps: Collection[Dump], terms: Collection[str]) -> dict[str, list[Assertion]]:
         found: dict[str, list[Assertion]] = defaultdict(list)
-        columns = sql.select(_edges.c.start, _edges.c.relation, _edges.c.end, _edges.c.weight)
-        query = columns.where(_edges.c.dump.in_([dump.id for dump in dumps]))
         with self._transaction() as database:
             for batch in _batches(terms):
-                for side, position in ((_edges.c.start, 0), (_edges.c.end, 2)):
-                    for row in database.execute(query.where(side.in_(batch))):
+                for position, query in _EDGES_BY_TERM.items():
+                    for row in database.execute(query, {"dumps": [dump.id for dump in dumps], "terms": batch}):
                         found[row[position]].append(Assertion(*row))
         return {term: edges for term, rows in found.items() if (edges := merged(rows))}
 
@@ -116,7 +122,7 @@ class Store:
         return {term: merged(rows) for term, rows in found.items()}
 
     def save_api_answer(self, api: str, term: str, assertions: list[Assertion]) -> None:
-        with self._transaction() as database:
+        with self._turn_to_write, self._transaction() as database:
             database.execute(
                 insert(_answers).values(api=api, term=term, assertions=assertions).on_conflict_do_nothing()
             )

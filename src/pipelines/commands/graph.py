@@ -8,7 +8,7 @@ from typer import Argument, Option
 import zsar
 from pipelines import options
 from pipelines.console import say
-from pipelines.options import PresetChoice, with_preset_options
+from pipelines.option_groups import PresetChoice, with_preset_options
 from pipelines.output import show, show_each
 from zsar_base.errors import UsageError
 

@@ -1,13 +1,15 @@
 """`zsar hoi`: human-object interactions with GPNN."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from pipelines import options
-from pipelines.output import show, show_each
+from pipelines.option_groups import with_gpnn_options
+from pipelines.output import show, show_each, top_for
+from zsar.choices import HoiTask
 from zsar_base.errors import UsageError, ZsarError
 
 if TYPE_CHECKING:
@@ -15,39 +17,26 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Find who does what to which object, with GPNN.", no_args_is_help=True)
 
-_TABLE_TRIPLES = 10
-
-Data = Annotated[Literal["cad120", "hico", "vcoco"], Argument(metavar="cad120|hico|vcoco", help="The kind of data.")]
+Data = Annotated[HoiTask, Argument(metavar="cad120|hico|vcoco", help="The kind of data.")]
 DataPaths = Annotated[list[str], Argument(metavar="PATH...", help="CAD-120's folder, or annotation files.")]
 Images = Annotated[str | None, Option(metavar="FOLDER", help="Where the annotated images are.")]
 Boxes = Annotated[str | None, Option(metavar="FILE", help="Your own boxes: a table of image, label, x1, y1, x2, y2.")]
 DetectorName = Annotated[str | None, Option("--detector", metavar="MODEL", help="A DETR model, by name or folder.")]
 Anticipate = Annotated[bool, Option("--anticipate", help="CAD-120: label the next segment instead of this one.")]
-Rounds = Annotated[int, Option(min=1, help="Rounds of message passing.", rich_help_panel="GPNN")]
-Message = Annotated[
-    Literal["concatenate", "sum"], Option(help="How a message's parts combine.", rich_help_panel="GPNN")
-]
-Adjacency = Annotated[
-    Literal["inferred", "constant", "none"], Option("--adjacency", help="The graph.", rich_help_panel="GPNN")
-]
-AdjacencyLoss = Annotated[bool, Option(help="Teach the graph the true links.", rich_help_panel="GPNN")]
 
 
 @app.command()
+@with_gpnn_options
 def train(
     data: Data,
     paths: DataPaths,
+    *,
+    choice: dict[str, Any],
     out: options.ModelOut,
     images: Images = None,
     boxes: Boxes = None,
     detector: DetectorName = None,
     anticipate: Anticipate = False,
-    size: options.Size = "default",
-    epochs: options.Epochs = None,
-    rounds: Rounds = 3,
-    message: Message = "concatenate",
-    adjacency: Adjacency = "inferred",
-    adjacency_loss: AdjacencyLoss = True,
     seed: options.Seed = 0,
     device: options.Device = "auto",
     format: options.OutputFormat = "table",
@@ -59,8 +48,9 @@ def train(
     from zsar import hoi
     from zsar.hoi.detector import DETR
 
-    recipe = hoi.Recipe(size, epochs, rounds, message, adjacency, adjacency_loss)
+    recipe = hoi.Recipe(**choice)
     if data == "cad120":
+        options.refuse_unused("to CAD-120", images=images, boxes=boxes, detector=detector)
         result = hoi.train_cad120(
             _one_folder(paths), out, recipe=recipe, anticipate=anticipate, seed=seed, device=device
         )
@@ -76,22 +66,20 @@ def train(
 
 
 @app.command()
+@with_gpnn_options
 def evaluate(
     data: Data,
     paths: DataPaths,
+    *,
+    choice: dict[str, Any],
     model: Annotated[str | None, Option(metavar="DIR", help="Images: a model from `zsar hoi train`.")] = None,
     images: Images = None,
     boxes: Boxes = None,
+    detector: DetectorName = None,
     predictions: Annotated[
         str | None, Option(metavar="FILE", help="Images: score this JSON instead of a model.")
     ] = None,
     anticipate: Anticipate = False,
-    size: options.Size = "default",
-    epochs: options.Epochs = None,
-    rounds: Rounds = 3,
-    message: Message = "concatenate",
-    adjacency: Adjacency = "inferred",
-    adjacency_loss: AdjacencyLoss = True,
     seed: options.Seed = 0,
     device: options.Device = "auto",
     format: options.OutputFormat = "table",
@@ -102,22 +90,25 @@ def evaluate(
     """
     from zsar import hoi
 
-    recipe = hoi.Recipe(size, epochs, rounds, message, adjacency, adjacency_loss)
-    if data == "cad120" and (model or predictions):
-        raise UsageError("CAD-120 is evaluated by training a model for each fold, so it takes no model or predictions")
+    recipe = hoi.Recipe(**choice)
+    scores: object
     if data == "cad120":
-        show(
-            hoi.evaluate_cad120(_one_folder(paths), recipe=recipe, anticipate=anticipate, seed=seed, device=device),
-            format,
-        )
+        unused = {"model": model, "predictions": predictions, "images": images, "boxes": boxes, "detector": detector}
+        options.refuse_unused("to CAD-120, which trains a model for each fold", **unused)
+        scores = hoi.evaluate_cad120(_one_folder(paths), recipe=recipe, anticipate=anticipate, seed=seed, device=device)
     elif recipe != hoi.Recipe() or anticipate:
         raise UsageError("training options apply to `zsar hoi train`, or to evaluating cad120")
     else:
-        truth = _annotations(data, paths)
-        show(
-            hoi.evaluate_images(truth, model=model, images=images, predictions=predictions, boxes=boxes, device=device),
-            format,
+        scores = hoi.evaluate_images(
+            _annotations(data, paths),
+            model=model,
+            images=images,
+            predictions=predictions,
+            boxes=boxes,
+            detector=detector,
+            device=device,
         )
+    show(scores, format)
 
 
 @app.command()
@@ -139,8 +130,9 @@ def predict(
 
     loaded = hoi.HoiModel.load(model, device)
     if loaded.task == "cad120":
+        options.refuse_unused("to CAD-120", boxes=boxes, draw=draw, detector=detector, top=top)
         return show_each(hoi.predict_cad120(loaded, _one_folder(paths)), format)
-    top = top or (_TABLE_TRIPLES if format == "table" else None)
+    top = top_for(top, format)
     results = hoi.predict_images(loaded, paths, boxes=boxes, draw=draw, top=top, detector=detector, device=device)
     show_each(results, format)
     raise typer.Exit(1 if any(result.error for result in results) else 0)

@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import nullcontext
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -10,8 +10,9 @@ from typer import Argument, Option
 import zsar
 from pipelines import options
 from pipelines.console import say
-from pipelines.options import PresetChoice, with_preset_options
+from pipelines.option_groups import PresetChoice, with_preset_options
 from pipelines.output import Format, show, write_table
+from zsar.choices import Protocol
 from zsar.presets import Preset
 
 ResultsOut = Annotated[
@@ -22,7 +23,7 @@ PlotOut = Annotated[
     Option("--plot", metavar="FILE", callback=options.check_picture, help="Also plot them, as .png, .svg or .pdf."),
 ]
 ProtocolOption = Annotated[
-    Literal["50/50", "80/20", "all-class", "generalized", "few-shot", "transductive"] | None,
+    Protocol | None,
     Option(help="Default: 50/50, or all-class for official lists of videos."),
 ]
 
@@ -113,10 +114,10 @@ def evaluate(
 
     Example: zsar evaluate UCF-101 --graph runs/graph --features runs/features --splits Split.mat
     """
-    loaded, preset = _graph_and_preset(graph, choice)
+    _, preset = _graph_and_preset(graph, choice)
     result = zsar.evaluate(
         zsar.read_dataset(dataset, frame_folders=frame_folders),
-        graph=graph if loaded else None,
+        graph=graph,  # the path, which the results record
         features=features,
         splits=splits,
         max_splits=max_splits,
@@ -148,6 +149,15 @@ def rerun(
 
 
 def _present(result: "zsar.Evaluation", format: Format, out: str | None, plot: str | None, report: str | None) -> None:
+    # Files first: a closed pipe must not lose a long run.
+    if out:
+        result.save(out)
+    if plot:
+        zsar.plot_evaluation(result, plot)
+    if report:
+        from pipelines.reports import evaluation_report
+
+        evaluation_report(result, report)
     covered = result.coverage
     say(
         f"{result.protocol} protocol, {len(result.splits)} splits; {covered.classes_evaluated} of "
@@ -173,14 +183,6 @@ def _present(result: "zsar.Evaluation", format: Format, out: str | None, plot: s
             write_table(differences, sys.stdout)
     else:
         show(result, format)
-    if out:
-        result.save(out)
-    if plot:
-        zsar.plot_evaluation(result, plot)
-    if report:
-        from pipelines.reports import evaluation_report
-
-        evaluation_report(result, report)
     raise typer.Exit(1 if result.failed else 0)
 
 

@@ -7,12 +7,12 @@ from typer import Argument, Option
 
 import zsar
 from pipelines import options
-from pipelines.output import show, show_each
+from pipelines.output import show, show_each, top_for
+from zsar.choices import SkeletonProtocol
 from zsar_base.errors import UsageError
 
 app = typer.Typer(help="Recognise actions from skeletons, with PB-GCN or 2s-AGCN.", no_args_is_help=True)
 
-ProtocolName = Literal["listed", "cross-subject", "cross-view", "halves"]
 ClipList = Annotated[
     str,
     Argument(metavar="LIST", help="A table of file, label and optionally split; or an NTU, N-UCLA or HDM05 folder."),
@@ -31,7 +31,7 @@ def train(
     size: options.Size = "default",
     epochs: options.Epochs = None,
     protocol: Annotated[
-        ProtocolName,
+        SkeletonProtocol,
         Option(help="Which clips train: by the split column, by NTU's protocols, or HDM05's random halves."),
     ] = "listed",
     fold: Annotated[int, Option(min=1, help="Which of the ten halves.")] = 1,
@@ -73,7 +73,9 @@ def train(
 def evaluate(
     model: ModelArgument,
     clips: ClipList,
-    protocol: Annotated[ProtocolName | None, Option(help="Which clips are tested. Default: as in training.")] = None,
+    protocol: Annotated[
+        SkeletonProtocol | None, Option(help="Which clips are tested. Default: as in training.")
+    ] = None,
     all_folds: Annotated[bool, Option("--all-folds", help="Also train and test the other nine halves.")] = False,
     device: options.Device = "auto",
     format: options.OutputFormat = "table",
@@ -103,7 +105,7 @@ def predict(
     """
     from zsar import skeleton
 
-    results = skeleton.predict(model, files, top=top, device=device)
+    results = skeleton.predict(model, files, top=top_for(top, format), device=device)
     show_each(results, format)
     raise typer.Exit(1 if any(result.error for result in results) else 0)
 
@@ -125,8 +127,10 @@ def draw(
     from zsar import skeleton
 
     if layout and not clip:  # the one argument, if any, is then the clip
+        options.refuse_unused("to drawing parts", layer=layer != 1, stream=stream)
         skeleton.draw_parts(layout, out, parts=parts, clip=model)
     elif model and not layout:
+        options.refuse_unused("to drawing a model", parts=parts)
         skeleton.draw_graphs(model, out, layer=layer, clip=clip, stream=stream)
     else:
         raise UsageError("give either a model or --layout")
@@ -139,6 +143,7 @@ def import_weights(
     bone: Annotated[str | None, Option(metavar="FILE", help="The bone stream's state dict.")] = None,
     layout: Annotated[str, _LAYOUT] = "ntu25",
     labels_file: options.LabelFile = None,
+    format: options.OutputFormat = "table",
 ) -> None:
     """Make a model from 2s-AGCN weights in the authors' naming.
 
@@ -147,7 +152,9 @@ def import_weights(
     from zsar import skeleton
 
     labels = zsar.read_labels(labels_file) if labels_file else None
-    skeleton.import_agcn(joint=joint, bone=bone, layout=layout, labels=labels).save(out)
+    model = skeleton.import_agcn(joint=joint, bone=bone, layout=layout, labels=labels)
+    model.save(out)
+    show({"model": out, "classes": len(model.labels), "streams": list(model.networks)}, format)
 
 
 def _listed(text: str) -> tuple[Any, ...]:

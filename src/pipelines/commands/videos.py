@@ -1,31 +1,31 @@
 """Commands for someone with videos and action names."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TextIO
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 from typer import Argument, Option
 
 import zsar
 from pipelines import options
-from pipelines.options import PresetChoice, with_preset_options
-from pipelines.output import show_each, write_table
+from pipelines.option_groups import PresetChoice, with_ranking_options, with_scorer_options
+from pipelines.output import show_each, top_for, write_table
+from zsar.choices import Effort, Method
 
 if TYPE_CHECKING:
     from zsar.zero_shot.classification import Evidence
 
-_TABLE_LABELS = 10
 _TABLE_EVIDENCE = 3
 
-MethodOption = Annotated[Literal["fused", "name", "objects", "tsgcn"], Option(help="How labels are scored.")]
+MethodOption = Annotated[Method, Option(help="How labels are scored.")]
 ModelFolder = Annotated[str | None, Option("--model", metavar="DIR", help="A model from `zsar train`.")]
 EffortOption = Annotated[
-    Literal["fastest", "fast", "balanced", "full"] | None,
-    Option(help="Frames scored: 1, 2, as many as needed up to 8 (the default), or all 16 segments."),
+    Effort | None,
+    Option(help="Frames scored: 1, 2, as many as needed (the default), or all 16 segments."),
 ]
 
 
-@with_preset_options
+@with_ranking_options
 def classify(
     paths: options.Paths,
     *,
@@ -51,7 +51,7 @@ def classify(
     kept: list[zsar.Classification] = []
 
     def results() -> Iterator["zsar.Classification"]:
-        shown = top or (_TABLE_LABELS if format == "table" else None)
+        shown = top_for(top, format)
         for result in classifier.stream(paths, top=shown, adapt=adapt, frame_folders=frame_folders):
             if report or result.error:
                 kept.append(result)
@@ -65,7 +65,7 @@ def classify(
     raise typer.Exit(1 if any(result.error for result in kept) else 0)
 
 
-@with_preset_options
+@with_ranking_options
 def timeline(
     video: Annotated[str, Argument(metavar="VIDEO", help="A video of any length.")],
     *,
@@ -92,7 +92,7 @@ def timeline(
         timeline_report(video, spans, report)
 
 
-@with_preset_options
+@with_scorer_options
 def search(
     folder: Annotated[str, Argument(metavar="FOLDER", help="Videos and images, at any depth.")],
     query: Annotated[str, Argument(metavar="QUERY", help="What to look for, in a few words.")],
@@ -117,11 +117,11 @@ def search(
 def _classifier(
     labels: list[str],
     choice: PresetChoice,
-    method: Any,
+    method: Method,
     model: str | None,
     conceptnet: str,
     edits: str | None,
-    effort: Any = None,
+    effort: Effort | None = None,
 ) -> "zsar.Classifier":
     trained = zsar.Model.load(model, choice.parts.get("device", "auto")) if model else None
     preset = choice.resolve(trained.preset if trained else None)

@@ -13,7 +13,7 @@ from PIL import Image
 from video.decoder import VideoError, open_video
 from video.framing import Framing
 
-_THUMBNAIL = Framing(320, 200, shorter_side=200)
+_THUMBNAIL = Framing(320, 200, resize=200)
 _PLAYABLE = {".mp4": "video/mp4", ".m4v": "video/mp4", ".mov": "video/mp4", ".webm": "video/webm", ".mkv": "video/webm"}
 _EMBEDDED_BYTES = 15_000_000  # with base64's third more, this still fits in an e-mail
 

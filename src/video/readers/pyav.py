@@ -19,6 +19,8 @@ from zsar_base.cores import usable_cores
 
 # How far AVI timestamps, which FFmpeg has to guess, stray from the order in which frames come out.
 _AVI_STRAY_FRAMES = 3
+# How many key frames back a stream that refreshes gradually may have to be started.
+_REFRESH_KEY_FRAMES = 3
 # Below this, starting decoder threads costs more than they save.
 _THREADED_PIXELS = 640 * 480
 
@@ -29,6 +31,7 @@ class PyAVReader:
         self._heartbeat = heartbeat
         self._index = index_packets(path, heartbeat)
         self._key_numbers = [key.number for key in self._index.key_frames]
+        self._first_shown: dict[KeyFrame, int] = {}
         self._reformatter = VideoReformatter()
         self.timeline = self._index.timeline
         self._container, self._stream = self._open()
@@ -73,9 +76,19 @@ class PyAVReader:
         return container, stream
 
     def _key_frame_before(self, number: int) -> KeyFrame | None:
-        """None stands for the start of the file."""
-        position = bisect_right(self._key_numbers, number) - 1
-        return self._index.key_frames[position] if position > 0 else None
+        """None stands for the start of the file.
+
+        Streaming encoders refresh a picture over many frames, and nothing is shown from such a key frame until then.
+        """
+        nearest = bisect_right(self._key_numbers, number) - 1
+        for position in range(nearest, 0, -1):
+            if (key := self._index.key_frames[position]) not in self._first_shown:
+                self._position = None
+                reached, frame = next(decoded := self._decode_from(key), (len(self.timeline), None))
+                self._first_shown[key], self._position = reached, (key, decoded, reached, frame)
+            if self._first_shown[key] <= number or position == nearest - _REFRESH_KEY_FRAMES:
+                return key
+        return None
 
     def _packets_from(self, key: KeyFrame | None) -> Iterator[av.Packet]:
         at_start, self._at_start = self._at_start, False
@@ -118,7 +131,11 @@ class PyAVReader:
     def _upright(self, frame: av.VideoFrame) -> Image.Image:
         """As a player shows it: turned or mirrored by its display matrix, and with square pixels."""
         check_size(frame.width, frame.height)
-        pixels = self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+        try:
+            pixels = self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+        except OSError as error:
+            raise Unreadable("has a colour space that FFmpeg cannot convert to RGB") from error
+        self._is_on_its_side = False
         if matrix := frame.side_data.get(SideData.DISPLAYMATRIX):
             # A stored point (x, y) is shown at (a x + c y, b x + d y).
             a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()

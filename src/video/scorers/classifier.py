@@ -2,15 +2,16 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
 from video.framing import Framing
-from video.scorers.network import Device, Network, Precision
+from video.scorers.network import Network, Precision
 from video.scorers.weights import ModelFiles, digest_of
 from zsar_base import progress
+from zsar_base.devices import Device
 from zsar_base.errors import ZsarError, first_line
 
 if TYPE_CHECKING:
@@ -62,11 +63,11 @@ class TimmScorer(ClassifierScorer):
         config = files.settings()
         self._preprocessing = config["pretrained_cfg"]
         _, height, width = self._preprocessing["input_size"]
-        squashed = self._preprocessing.get("crop_mode") == "squash"
-        shorter_side = None if squashed else int(min(height, width) / self._preprocessing.get("crop_pct", 0.875))
+        scaled = [int(side / self._preprocessing.get("crop_pct", 0.875)) for side in (width, height)]
+        resize = (scaled[0], scaled[1]) if self._preprocessing.get("crop_mode") == "squash" else min(scaled)
         resample = Image.Resampling[self._preprocessing.get("interpolation", "bilinear").upper()]
-        self.name, self.framing = files.name, Framing(width, height, shorter_side, resample.value)
-        if not (classes := config.get("label_names") or infer_imagenet_subset(config)):
+        self.name, self.framing = files.name, Framing(width, height, resize, resample.value)
+        if not (classes := _class_names(self._preprocessing | config) or infer_imagenet_subset(config)):
             raise ZsarError(f"{files.name}: its classes have no names, so they cannot serve as objects")
         self.classes = classes
 
@@ -104,6 +105,15 @@ class GoogLeNetScorer(ClassifierScorer):
         from video.scorers.modules import googlenet
 
         return googlenet(self._weights, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+
+
+def _class_names(config: dict[str, Any]) -> list[str]:
+    """timm's `label_names` is a list, or a sparse mapping from index. They may be ids, which have descriptions."""
+    names = config.get("label_names") or []
+    if isinstance(names, dict):
+        names = [names.get(str(index), "") for index in range(config["num_classes"])]
+    descriptions = config.get("label_descriptions") or {}
+    return [descriptions.get(name, name) for name in names]
 
 
 def _download_googlenet() -> Path:

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from google.protobuf.message import EncodeError
+from onnx.helper import make_node
 
 from zsar_base.errors import ZsarError, first_line
 
@@ -28,46 +30,68 @@ def compile_network(build: Callable[[], torch.nn.Module], example: np.ndarray, p
         except torch.onnx.OnnxExporterError as error:
             raise ZsarError(f"this model cannot be compiled for the CPU: {first_line(error)}") from error
         assert program
-        model = program.model_proto
-        if int8:
-            # Text loses too much from per-tensor scales, and is encoded only once, so it can afford blocks.
-            _save_int8(model, path, all_in_blocks=example.ndim == 1)
-        else:
-            onnx.save(model, path, format="protobuf")
+        try:
+            if not int8:
+                onnx.save(program.model_proto, path, format="protobuf")
+            elif example.ndim == 1:
+                _save_text_int8(program.model_proto, path)
+            else:
+                _save_image_int8(program.model_proto, path)
+        except EncodeError as error:
+            raise ZsarError("this model is too large for the CPU: a compiled network holds at most 2 GB") from error
 
 
-def _save_int8(model: onnx.ModelProto, path: Path, *, all_in_blocks: bool) -> None:
-    """One activation scale per tensor is fastest, but the few huge activations inside a transformer's
-    MLP swamp it. Products that narrow their input read those, and get a scale per 256 values instead."""
-    from onnxruntime.quantization import quantize_dynamic
+def _save_text_int8(model: onnx.ModelProto, path: Path) -> None:
+    """A scale for every 256 activations. Text loses more from fewer, and is encoded only once."""
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
-    shapes = {weight.name: weight.dims for weight in model.graph.initializer}
-    per_tensor = [
-        node.name
-        for node in model.graph.node
-        if node.op_type == "MatMul" and (shape := shapes.get(node.input[1])) and shape[0] <= shape[-1]
-    ]
-    blocks = MatMulNBitsQuantizer(
-        model,
-        bits=8,
-        block_size=256,
-        is_symmetric=True,
-        accuracy_level=4,  # int8 activations
-        nodes_to_exclude=[] if all_in_blocks else per_tensor,
-    )
+    int8_activations = 4
+    blocks = MatMulNBitsQuantizer(model, bits=8, block_size=256, is_symmetric=True, accuracy_level=int8_activations)
     blocks.process()
-    if all_in_blocks:
-        onnx.save(blocks.model.model, path, format="protobuf")
-        return
+    onnx.save(blocks.model.model, path, format="protobuf")
+
+
+def _save_image_int8(model: onnx.ModelProto, path: Path) -> None:
+    """One scale for all of a product's activations, which is twice as fast as blocks."""
+    from onnxruntime.quantization import quantize_dynamic
+
+    _level_rows(model.graph)
     quantize_dynamic(
-        blocks.model.model,
+        model,
         path,
         op_types_to_quantize=["MatMul"],
         per_channel=True,
         reduce_range=True,  # full range overflows on CPUs without VNNI
         extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
     )
+
+
+def _level_rows(graph: onnx.GraphProto) -> None:
+    """Inside a transformer's MLP a few tokens have huge activations, which would swamp a shared scale. The products
+    that read them are those that narrow. Each such x W becomes s ((x / s) W), where s is the range of each row of x."""
+    narrowing = {
+        weight.name for weight in graph.initializer if len(weight.dims) == 2 and weight.dims[0] > weight.dims[1]
+    }
+    nodes = [
+        make_node("Constant", [], ["last_axis"], value_ints=[-1]),
+        make_node("Constant", [], ["least_range"], value_float=1e-2),
+    ]
+    for node in graph.node:
+        if node.op_type != "MatMul" or node.input[1] not in narrowing:
+            nodes.append(node)
+            continue
+        (x, weight), (y,) = node.input, node.output
+        nodes += [
+            make_node("ReduceMax", [x, "last_axis"], [f"{y}.max"]),
+            make_node("ReduceMin", [x, "last_axis"], [f"{y}.min"]),
+            make_node("Sub", [f"{y}.max", f"{y}.min"], [f"{y}.range"]),
+            make_node("Max", [f"{y}.range", "least_range"], [f"{y}.s"]),
+            make_node("Div", [x, f"{y}.s"], [f"{y}.level"]),
+            make_node("MatMul", [f"{y}.level", weight], [f"{y}.product"], node.name),
+            make_node("Mul", [f"{y}.product", f"{y}.s"], [y]),
+        ]
+    graph.ClearField("node")
+    graph.node.extend(nodes)
 
 
 @contextmanager

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from video.scorers.classifier import GOOGLENET, ClassifierScorer, GoogLeNetScorer, TimmScorer
 from video.scorers.image_text import TEXT_TOKENS, ImageTextScorer
-from video.scorers.network import Device, Precision
+from video.scorers.network import Precision
 from video.scorers.weights import locate
+from zsar_base.devices import Device
 from zsar_base.errors import ZsarError
 
 Scorer = ImageTextScorer | ClassifierScorer

@@ -1,15 +1,14 @@
 """The torch side of the scorers. Imported only to compile a network or to run on CUDA."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
-from video.scorers.weights import ModelFiles
-from zsar_base.errors import ZsarError, first_line
+from video.scorers.weights import ModelFiles, loading
+from zsar_base.errors import ZsarError
 
 
 class Normalise(nn.Module):
@@ -38,20 +37,21 @@ class Tower(nn.Module):
         return nn.functional.normalize(self._features(inputs).pooler_output.float(), dim=-1)
 
 
-def image_tower(files: ModelFiles, mean: Sequence[float], std: Sequence[float]) -> nn.Module:
-    model = _image_text_model(files)
+def image_tower(files: ModelFiles) -> nn.Module:
+    model, processor = pretrained("AutoModel", files), image_processor(files)
+    mean, std = (processor.image_mean, processor.image_std) if processor.do_normalize else ([0.0] * 3, [1.0] * 3)
     return nn.Sequential(Normalise(mean, std), Tower(model, model.get_image_features))
 
 
 def text_tower(files: ModelFiles) -> nn.Module:
-    model = _image_text_model(files)
+    model = pretrained("AutoModel", files)
     return Tower(model, model.get_text_features)
 
 
 def timm_classifier(files: ModelFiles, mean: Sequence[float], std: Sequence[float]) -> nn.Module:
     import timm
 
-    with _loading(files.name):
+    with loading(files.name):
         model = timm.create_model(f"local-dir:{files.folder}", pretrained=True, exportable=True)
     return nn.Sequential(Normalise(mean, std), model, nn.Softmax(dim=-1))
 
@@ -61,23 +61,30 @@ def googlenet(weights: Path, mean: Sequence[float], std: Sequence[float]) -> nn.
 
     # As torchvision builds it for its own weights, which were ported with another input scaling.
     model = GoogLeNet(transform_input=True, aux_logits=False, init_weights=False)
-    with _loading(str(weights)):
+    with loading(str(weights)):
         state = torch.load(weights, map_location="cpu", weights_only=True)
         model.load_state_dict({key: value for key, value in state.items() if not key.startswith("aux")})
     return nn.Sequential(Normalise(mean, std), model, nn.Softmax(dim=-1))
 
 
-def _image_text_model(files: ModelFiles) -> Any:
+def pretrained(kind: Literal["AutoModel", "AutoModelForObjectDetection"], files: ModelFiles) -> Any:
+    """A transformers model in float32. The library would fill in missing weights at random."""
     import transformers
 
     transformers.logging.disable_progress_bar()
-    with _loading(files.name):
-        return transformers.AutoModel.from_pretrained(files.folder, dtype=torch.float32)
+    with loading(files.name):
+        model, report = getattr(transformers, kind).from_pretrained(
+            files.folder, dtype=torch.float32, output_loading_info=True
+        )
+    if missing := report["missing_keys"]:
+        raise ZsarError(
+            f"{files.name}: lacks {len(missing)} of a {type(model).__name__}'s weights, such as {min(missing)}"
+        )
+    return model
 
 
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # each weights format fails in its own way
-        raise ZsarError(f"{name}: cannot load these weights: {first_line(error)}") from error
+def image_processor(files: ModelFiles) -> Any:
+    from transformers import AutoImageProcessor
+
+    with loading(files.name):
+        return AutoImageProcessor.from_pretrained(files.folder)

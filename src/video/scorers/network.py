@@ -1,8 +1,6 @@
 """Running a network: compiled for ONNX Runtime on the CPU, or in half precision on CUDA."""
 
-import ctypes
 import os
-import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,19 +12,22 @@ from filelock import FileLock
 
 from zsar_base import progress
 from zsar_base.cores import usable_cores
-from zsar_base.errors import UsageError, ZsarError, first_line
+from zsar_base.devices import Device, uses_cuda
+from zsar_base.errors import ZsarError, first_line
 from zsar_base.files import home, replacing
 
 if TYPE_CHECKING:
     import torch
 
 Precision = Literal["int8", "float32"]
-Device = Literal["auto", "cpu", "cuda"]
 Run = Callable[[np.ndarray], np.ndarray]
 
-# Raise this when compiled networks would give other numbers, so that cached ones are not reused.
-_RECIPE = 1
+# Raise this when a video would give other numbers, so that cached networks and features are not reused.
+_RECIPE = 2
 _CUDA_BATCH = 8
+
+# ONNX Runtime reports its use to Microsoft unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class Network:
@@ -72,7 +73,7 @@ class Network:
         # One item a call on one thread each: activation scales are per call, and cores never wait on each other.
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # Windows has a second channel
         try:
             session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no base class
@@ -99,24 +100,6 @@ def torch_runner(module: "torch.nn.Module", device: str, *, half: bool) -> Run:
     return lambda batch: np.concatenate(
         [run_full_batch(batch[start : start + _CUDA_BATCH]) for start in range(0, len(batch), _CUDA_BATCH)]
     )
-
-
-def uses_cuda(device: Device) -> bool:
-    if device == "cuda" and not _cuda_is_available():
-        raise UsageError("the device is cuda, but torch finds no CUDA device")
-    return device != "cpu" and _cuda_is_available()
-
-
-@cache
-def _cuda_is_available() -> bool:
-    try:  # importing torch takes seconds, so ask the driver first
-        if ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1").cuInit(0):
-            return False
-    except OSError:
-        return False
-    import torch
-
-    return torch.cuda.is_available()
 
 
 @cache

@@ -1,9 +1,10 @@
 """Finding a model's files, by Hugging Face name or in a folder, and identifying them by content."""
 
 import hashlib
-import json
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,10 @@ import numpy as np
 from zsar_base import progress
 from zsar_base.cache import shared_cache
 from zsar_base.errors import ZsarError, first_line
-from zsar_base.files import fingerprint, home, read_text, replacing, sha256_of
+from zsar_base.files import fingerprint, home, read_json, read_text, replacing, sha256_of
 
 _SMALL_FILES = ["*.json", "*.model", "*.txt"]
+_PREPROCESSING_FILES = ["*processor_config.json", "tokenizer*.json", "vocab.json", "merges.txt", "*.model"]
 _WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]  # the first that a model has
 
 
@@ -25,10 +27,16 @@ class ModelFiles:
     folder: Path
 
     def settings(self, file: str = "config.json") -> dict[str, Any]:
-        try:
-            return json.loads(read_text(self.folder / file))
-        except (OSError, ValueError) as error:
-            raise ZsarError(f"{self.name}: cannot read its {file}: {first_line(error)}") from error
+        return read_json(self.folder / file)
+
+    def image_settings(self) -> dict[str, Any]:
+        """transformers 5 saves them inside the processor's file, and earlier releases in their own."""
+        processor = self.settings("processor_config.json") if (self.folder / "processor_config.json").exists() else {}
+        return processor.get("image_processor") or self.settings("preprocessor_config.json")
+
+    def preprocessing_digest(self) -> str:
+        """Of what turns pictures and text into a network's inputs."""
+        return digest_of(sorted(file for pattern in _PREPROCESSING_FILES for file in self.folder.glob(pattern)))
 
     def digest(self) -> str:
         if not (weights := _weights_in(self.folder)):
@@ -48,6 +56,14 @@ def locate(name: str) -> ModelFiles:
     with replacing(note) as draft:
         draft.write_text(str(folder), encoding="utf-8")
     return ModelFiles(name, folder)
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each library, and each format, fails in its own way
+        raise ZsarError(f"{name}: cannot be loaded: {first_line(error)}") from error
 
 
 def digest_of(files: list[Path]) -> str:

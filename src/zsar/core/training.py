@@ -19,6 +19,7 @@ from zsar.core.memory import reusing_memory
 from zsar_base import progress
 from zsar_base.archive import Format
 from zsar_base.cores import usable_cores
+from zsar_base.devices import Device, uses_cuda
 from zsar_base.errors import UsageError, ZsarError
 
 # The mean loss of the examples with these indices. Any randomness comes from torch's global generator.
@@ -62,11 +63,9 @@ def seeded(*seeds: int | str) -> Iterator[None]:
         yield
 
 
-def torch_device(device: str = "auto") -> torch.device:
-    from video.scorers.network import uses_cuda
-
+def torch_device(device: Device = "auto") -> torch.device:
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
-    return torch.device("cuda" if uses_cuda(device) else "cpu")  # type: ignore[arg-type]
+    return torch.device("cuda" if uses_cuda(device) else "cpu")
 
 
 def fit(

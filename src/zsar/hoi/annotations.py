@@ -1,15 +1,14 @@
 """Annotated images: HICO-DET and V-COCO. Boxes are x1, y1, x2, y2 in pixels from 0, with both ends inside."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from kg.labels import plain_words
 from zsar_base.errors import ZsarError, first_line
-from zsar_base.files import PathLike, read_text
+from zsar_base.files import PathLike, one_or_many, read_json
+from zsar_base.words import plain_words
 
 Box = tuple[float, float, float, float]
 
@@ -50,18 +49,13 @@ class Annotations:
 
 def read_annotations(files: PathLike | Iterable[PathLike]) -> Annotations:
     """HICO-DET's JSON conversion, V-COCO's original files, or its derived lists of pairs; several are joined."""
-    parts = [_read(Path(file)) for file in ([files] if isinstance(files, str | Path) else files)]  # type: ignore[union-attr]
+    parts = [_read(Path(file)) for file in one_or_many(files)]
     if len({(part.kind, *part.verbs) for part in parts}) != 1:
         raise ZsarError("give one or more annotation files of the same data set and format")
-    images = {image.file: image for part in parts for image in part.images}
+    images: dict[str, AnnotatedImage] = {}
+    for image in (image for part in parts for image in part.images):
+        images[image.file] = _joined(images[image.file], image) if image.file in images else image
     return Annotations(parts[0].kind, list(images.values()), parts[0].verbs, parts[0].objects_of, parts[0].rare)
-
-
-def read_json(path: PathLike) -> Any:
-    try:
-        return json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise ZsarError(f"{path}: is not valid JSON: {first_line(error)}") from error
 
 
 def as_box(values: Sequence[float], shift: float = 0) -> Box:
@@ -69,6 +63,28 @@ def as_box(values: Sequence[float], shift: float = 0) -> Box:
     if not (-1e6 < left <= right < 1e6 and -1e6 < top <= bottom < 1e6):
         raise ValueError(f"{list(values)} is not a box as x1, y1, x2, y2")
     return left, top, right, bottom
+
+
+def with_role(verb: str) -> str:
+    """In a list of pairs every verb has an object, so one that names no role gets the plain one."""
+    return verb if " " in verb else f"{verb} obj"
+
+
+def _joined(one: AnnotatedImage, other: AnnotatedImage) -> AnnotatedImage:
+    """Two entries for one image. What both say counts once."""
+
+    def both(first: list[Any], second: list[Any]) -> list[Any]:
+        return first + [each for each in second if each not in first]
+
+    people = both(one.people, other.people)
+    unannotated = [box for box in both(one.unannotated, other.unannotated) if box not in people]
+    return AnnotatedImage(one.file, both(one.interactions, other.interactions), people, unannotated)
+
+
+def _named(numbers: Sequence[int], names: Sequence[str]) -> list[str]:
+    if wrong := [number for number in numbers if not 0 <= number < len(names)]:
+        raise ValueError(f"{wrong[0]} is not a number from 0 to {len(names) - 1}")
+    return [names[number] for number in numbers]
 
 
 def _read(path: Path) -> Annotations:
@@ -85,6 +101,8 @@ def _read(path: Path) -> Annotations:
 def _of_pairs(
     file: str, pairs: dict[str, Any], verbs: Iterable[str], objects: Iterable[str], shift: float
 ) -> AnnotatedImage:
+    if not isinstance(file, str):
+        raise TypeError(f"the file name {file!r} is not text")
     columns = zip(pairs["boxes_h"], verbs, objects, pairs["boxes_o"], strict=True)
     interactions = [
         Interaction(as_box(person, shift), verb, name, as_box(thing, shift)) for person, verb, name, thing in columns
@@ -100,7 +118,7 @@ def _hico(data: dict[str, Any]) -> Annotations:
         objects_of[verb].append(thing)
     images = [
         # Its pixels count from 1.
-        _of_pairs(file, pairs, (verbs[v] for v in pairs["verb"]), (objects[o] for o in pairs["object"]), shift=-1)
+        _of_pairs(file, pairs, _named(pairs["verb"], verbs), _named(pairs["object"], objects), shift=-1)
         for file, pairs in zip(data["filenames"], data["annotation"], strict=True)
     ]
     return Annotations(
@@ -109,16 +127,10 @@ def _hico(data: dict[str, Any]) -> Annotations:
 
 
 def _vcoco_pairs(data: dict[str, Any]) -> Annotations:
-    # Every pair has an object, so a verb that names no role gets the plain one.
-    verbs = [verb if " " in verb else f"{verb} obj" for verb in data["classes"]]
-    objects = list(map(plain_words, data["objects"]))
+    verbs, objects = list(map(with_role, data["classes"])), list(map(plain_words, data["objects"]))
     images = [
         _of_pairs(
-            pairs["file_name"],
-            pairs,
-            (verbs[v] for v in pairs["actions"]),
-            (objects[o] for o in pairs["objects"]),
-            shift=0,
+            pairs["file_name"], pairs, _named(pairs["actions"], verbs), _named(pairs["objects"], objects), shift=0
         )
         for pairs in data["annotations"]
     ]

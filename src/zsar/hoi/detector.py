@@ -12,16 +12,18 @@ import torch
 from PIL import Image
 from torchvision.ops import batched_nms, box_convert, box_iou, roi_align
 
-from kg.labels import plain_words
 from video.readers.base import Unreadable
 from video.readers.images import read_image
+from video.scorers.modules import image_processor, pretrained
 from video.scorers.weights import locate
 from zsar.core.training import torch_device
 from zsar.hoi.annotations import Box
 from zsar.hoi.scenes import UNLABELLED, Scene
 from zsar_base.cache import shared_cache
+from zsar_base.devices import Device
 from zsar_base.errors import ZsarError, first_line
 from zsar_base.files import fingerprint
+from zsar_base.words import plain_words
 
 DETR = "facebook/detr-resnet-50"
 PERSON = "person"
@@ -42,12 +44,13 @@ class Detection:
 
 
 class Detector:
-    def __init__(self, name: str = DETR, device: str = "auto") -> None:
+    def __init__(self, name: str = DETR, device: Device = "auto") -> None:
         self._files, self._device = locate(name), torch_device(device)
         config = self._files.settings()
         if config.get("model_type") != "detr":
             raise ZsarError(f"{name}: is not a DETR model")
-        self.name, self.digest = name, self._files.digest()
+        self.name = str(Path(name).absolute()) if Path(name).is_dir() else name
+        self.digest = self._files.digest()
         self._width: int = config.get("d_model", 256)
         self._classes = [
             plain_words(config["id2label"].get(str(n), "n/a")) for n in range(max(map(int, config["id2label"])) + 1)
@@ -76,12 +79,8 @@ class Detector:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        import transformers
-
-        transformers.logging.disable_progress_bar()
-        model = transformers.AutoModelForObjectDetection.from_pretrained(self._files.folder)
-        processor = transformers.AutoImageProcessor.from_pretrained(self._files.folder)
-        return processor, model.eval().to(self._device, memory_format=torch.channels_last)
+        model = pretrained("AutoModelForObjectDetection", self._files)
+        return image_processor(self._files), model.eval().to(self._device, memory_format=torch.channels_last)
 
     @torch.inference_mode()
     def _look(self, picture: Image.Image, given: Sequence[Detection] | None) -> np.ndarray:

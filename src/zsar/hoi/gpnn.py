@@ -15,6 +15,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from zsar.choices import Adjacency, Message
 from zsar.core.convolution import aggregate
 from zsar.hoi.scenes import Scene
 
@@ -38,8 +39,8 @@ class Architecture:
     memory: Literal["none", "forwards", "both"] = "none"
     dropout: float = 0.0
     rounds: int = 3
-    message: Literal["concatenate", "sum"] = "concatenate"
-    graph: Literal["inferred", "constant", "none"] = "inferred"
+    message: Message = "concatenate"
+    graph: Adjacency = "inferred"
 
 
 class Link(nn.Module):

@@ -1,48 +1,71 @@
 """The files around the image pipeline: the images that annotations name, users' boxes, and saved predictions."""
 
+import logging
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from kg.labels import plain_words
-from video.paths import walk
-from zsar.hoi.annotations import Annotations, Interaction, as_box, read_json
+from video.paths import IMAGE_SUFFIXES, find_videos, walk
+from zsar.hoi.annotations import Annotations, Interaction, as_box, with_role
 from zsar.hoi.detector import MAX_BOXES, Detection
 from zsar_base.errors import ZsarError, first_line
-from zsar_base.files import PathLike
+from zsar_base.files import PathLike, read_json
 from zsar_base.tables import read_table
+from zsar_base.words import plain_words
 
 Value = TypeVar("Value")
 
 _CORNERS = ["x1", "y1", "x2", "y2"]
 
+log = logging.getLogger("zsar")
+
 
 class ImageNames:
-    """Finds which of some paths a name means: the one that agrees with it furthest back from the file name."""
+    """Finds which of some paths a name means: the one that agrees with it furthest back from the file name.
+
+    `train/1.jpg` is never `test/1.jpg`, but either may be a bare `1.jpg`.
+    """
 
     def __init__(self, paths: Iterable[str]) -> None:
-        self._by_stem: dict[str, list[str]] = defaultdict(list)
+        self._by_ending: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        self._bare: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for path in dict.fromkeys(paths):
-            self._by_stem[_stem(path)].append(path)
+            key = _key(path)
+            for length in range(1, len(key) + 1):
+                self._by_ending[key[:length]].append(path)
+            if len(key) == 1:
+                self._bare[key].append(path)
 
     def find(self, name: str) -> str | None:
-        def agreement(path: str) -> tuple[int, bool]:
-            folders = (_as_path(each).parent.parts[::-1] for each in (name, path))
-            return len(os.path.commonprefix(list(folders))), _as_path(path).suffix == _as_path(name).suffix  # noqa: RUF071
+        key = _key(name)
+        agreeing = (self._by_ending.get(key[:length]) for length in range(len(key), 1, -1))
+        # COCO's numbers are unique, and its releases move images between folders.
+        by_stem = self._by_ending if len(key) == 1 or re.fullmatch(r"\d{12}", key[0]) else self._bare
+        paths = next(filter(None, agreeing), by_stem.get(key[:1], []))
+        paths = [path for path in paths if _as_path(path).suffix == _as_path(name).suffix] or paths
+        if len(paths) > 1:
+            raise ZsarError(f"{name} could be {paths[0]} or {paths[1]}; name it with its folder")
+        return paths[0] if paths else None
 
-        ranked = sorted(self._by_stem.get(_stem(name), []), key=agreement, reverse=True)
-        if len(ranked) > 1 and agreement(ranked[0]) == agreement(ranked[1]):
-            raise ZsarError(f"{name} could be {ranked[0]} or {ranked[1]}; name it with its folder")
-        return ranked[0] if ranked else None
+
+def find_images(paths: Iterable[PathLike]) -> list[str]:
+    """Each file as given, and each folder's images."""
+    return [
+        file
+        for path in paths
+        for file in find_videos([path])
+        if not Path(path).is_dir() or Path(file).suffix.lower() in (*IMAGE_SUFFIXES, ".gif")
+    ]
 
 
 def locate_images(annotations: Annotations, folder: PathLike) -> list[str]:
     """Each annotated image's path. One that is not under `folder` gets a path that does not exist."""
-    names = ImageNames(walk(str(folder)))
-    found = [names.find(image.file) for image in annotations.images]
+    inside = {os.path.relpath(path, folder): path for path in walk(str(folder))}
+    names = ImageNames(inside)
+    found = [inside.get(names.find(image.file) or "") for image in annotations.images]
     if not any(found):
         raise ZsarError(f"{folder}: holds none of the annotated images")
     uses = Counter(found)
@@ -56,7 +79,7 @@ def read_boxes(path: PathLike, images: Iterable[str]) -> dict[str, list[Detectio
     boxes = defaultdict(list)
     for row in read_table(path, ["image", "label", *_CORNERS], ["score"]):
         try:
-            *corners, score = (float((row[column] or "1").replace(",", ".")) for column in (*_CORNERS, "score"))
+            *corners, score = (row.number(column) if row[column] else 1.0 for column in (*_CORNERS, "score"))
             if not 0 <= score <= 1:
                 raise ValueError(f"the score {score} is not between 0 and 1")
             boxes[key := row["image"]].append(Detection(as_box(corners), plain_words(row["label"]), score))
@@ -70,19 +93,24 @@ def read_boxes(path: PathLike, images: Iterable[str]) -> dict[str, list[Detectio
 def read_predictions(path: PathLike, annotations: Annotations) -> dict[str, list[Interaction]]:
     """The JSON that `zsar hoi predict` prints, by the annotations' file names."""
     try:
-        predictions = {item["image"]: list(map(_interaction, item.get("interactions", []))) for item in read_json(path)}
+        predictions = {
+            os.fspath(item["image"]): [_interaction(each, annotations.verbs) for each in item.get("interactions", [])]
+            for item in read_json(path)
+        }
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise ZsarError(
             f"{path}: is not a list of predictions as `zsar hoi predict` prints ({first_line(error)})"
         ) from error
+    if unknown := sorted({each.verb for own in predictions.values() for each in own}.difference(annotations.verbs)):
+        log.warning("%s: the annotations lack these verbs, so they count for nothing: %s", path, ", ".join(unknown))
     return _by_meaning(path, predictions, ImageNames(image.file for image in annotations.images))
 
 
-def _interaction(stored: dict[str, Any]) -> Interaction:
-    name, box = stored.get("object"), stored.get("object_box")
+def _interaction(stored: dict[str, Any], verbs: Sequence[str]) -> Interaction:
+    verb, name, box = stored["verb"].strip(), stored.get("object"), stored.get("object_box")
     return Interaction(
         as_box(stored["person_box"]),
-        stored["verb"],
+        with_role(verb) if verb not in verbs and with_role(verb) in verbs else verb,
         name and plain_words(name),
         as_box(box) if box else None,
         float(stored["score"]),
@@ -103,6 +131,8 @@ def _as_path(name: str) -> Path:
     return Path(name.replace("\\", "/"))
 
 
-def _stem(name: str) -> str:
-    """COCO's 2014 and 2017 releases name the same image differently."""
-    return re.sub(r"^coco_[a-z]+\d{4}_", "", _as_path(name).stem.lower())
+def _key(name: str) -> tuple[str, ...]:
+    """The stem, then the folders from the innermost. COCO's 2014 and 2017 releases name the same image differently."""
+    path = _as_path(name.lower())
+    folders = (part for part in path.parent.parts[::-1] if part not in ("..", path.anchor))
+    return re.sub(r"^coco_[a-z]+\d{4}_", "", path.stem), *folders

@@ -9,21 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from video.paths import find_videos
 from zsar.core import checkpoint
 from zsar.hoi import triples
 from zsar.hoi.annotations import Annotations, Interaction, read_annotations
 from zsar.hoi.detector import DETR, Detection, Detector
 from zsar.hoi.drawing import draw_scene
-from zsar.hoi.image_files import locate_images, read_boxes, read_predictions
+from zsar.hoi.image_files import find_images, locate_images, read_boxes, read_predictions
 from zsar.hoi.metrics import HicoScores, VcocoScores, hico_map, vcoco_role_ap
-from zsar.hoi.model import HoiModel, Recipe, as_model
+from zsar.hoi.model import HoiModel, HoiTraining, Recipe, as_model
 from zsar.hoi.scenes import Scene
-from zsar.hoi.video_jobs import HoiTraining
 from zsar.results import Failure, Results, Tabular
 from zsar_base import progress
-from zsar_base.errors import UsageError, ZsarError
-from zsar_base.files import PathLike, claim_folder, distinct_paths
+from zsar_base.devices import Device
+from zsar_base.errors import UsageError, ZsarError, check_at_least
+from zsar_base.files import PathLike, claim_folder, distinct_paths, one_or_many
 
 AnnotationFiles = Annotations | PathLike | Iterable[PathLike]
 
@@ -63,7 +62,7 @@ def train_images(
     detector: str = DETR,
     boxes: PathLike | None = None,
     seed: int = 0,
-    device: str = "auto",
+    device: Device = "auto",
 ) -> HoiTraining:
     """Train on annotated images, which are anywhere under the folder `images`. `boxes` replace detecting."""
     started, recipe, truth = time.monotonic(), recipe or Recipe(), _as_annotations(annotations)
@@ -92,12 +91,13 @@ def predict_images(
     draw: PathLike | None = None,
     top: int | None = None,
     detector: str | None = None,
-    device: str = "auto",
+    device: Device = "auto",
 ) -> Results[ImagePrediction]:
     """Scored (person, verb, object) triples for images, or folders of them. `draw` is a folder for pictures.
 
     `detector` says where the model's detector now is, if it has moved.
     """
+    check_at_least(1, top=top)
     model = as_model(model, device)
     if model.task == "cad120":
         raise UsageError("this model is for CAD-120, not for images")
@@ -106,7 +106,7 @@ def predict_images(
         raise ZsarError(
             f"the model was trained with the detector {trained_with['name']}, and {eye.name} has other weights"
         )
-    paths = find_videos([images] if isinstance(images, str | Path) else images)  # type: ignore[arg-type]
+    paths = find_images(one_or_many(images))
     folder = None if draw is None else claim_folder(draw, "pictures")
     results = Results[ImagePrediction]()
     pictures = distinct_paths([Path(Path(path).name) for path in paths], ".png")
@@ -139,7 +139,8 @@ def evaluate_images(
     images: PathLike | None = None,
     predictions: PathLike | None = None,
     boxes: PathLike | None = None,
-    device: str = "auto",
+    detector: str | None = None,
+    device: Device = "auto",
 ) -> HicoScores | VcocoScores:
     """The data set's own metric, for a `model` on `images`, or for a file of `predictions`."""
     truth = _as_annotations(annotations)
@@ -149,7 +150,7 @@ def evaluate_images(
     elif predictions is None and model is not None and images is not None:
         if (model := as_model(model, device)).task != truth.kind:
             raise ZsarError(f"the model was trained on {model.task}, and these annotations are {truth.kind}")
-        results = predict_images(model, locate_images(truth, images), boxes=boxes, device=device)
+        results = predict_images(model, locate_images(truth, images), boxes=boxes, detector=detector, device=device)
         if failed := sum(result.error is not None for result in results):
             raise ZsarError(f"{images}: {failed} of the {len(results)} annotated images could not be read")
         guesses = {image.file: result.interactions for image, result in zip(truth.images, results, strict=True)}

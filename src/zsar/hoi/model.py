@@ -2,26 +2,28 @@
 
 import dataclasses
 import math
+import time
+import typing
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from zsar.choices import Adjacency, HoiTask, Message, Size
 from zsar.core import checkpoint
 from zsar.core.training import Schedule, fit, run_identity, seeded, torch_device
 from zsar.hoi import losses
 from zsar.hoi.gpnn import GPNN, Architecture
 from zsar.hoi.scenes import Scene, batch_of
-from zsar.presets import check_choice
-from zsar_base.errors import UsageError
+from zsar.results import Failure, Tabular
+from zsar_base.devices import Device
+from zsar_base.errors import check_at_least, check_choice
 from zsar_base.files import PathLike
 
 FAMILY = "gpnn"
-
-Task = Literal["cad120", "hico", "vcoco"]
 
 _DEFAULT_IMAGE_STEPS = 400
 _INFERENCE_BATCH = 16
@@ -31,22 +33,20 @@ _INFERENCE_BATCH = 16
 class Recipe:
     """`graph`, `adjacency_loss` and `rounds` are the switches of the paper's ablations."""
 
-    size: Literal["default", "paper"] = "default"
+    size: Size = "default"
     epochs: int | None = None
     rounds: int = 3
-    message: Literal["concatenate", "sum"] = "concatenate"
-    graph: Literal["inferred", "constant", "none"] = "inferred"
+    message: Message = "concatenate"
+    graph: Adjacency = "inferred"
     adjacency_loss: bool = True
 
     def __post_init__(self) -> None:
-        check_choice("size", self.size, ("default", "paper"))
-        check_choice("message", self.message, ("concatenate", "sum"))
-        check_choice("graph", self.graph, ("inferred", "constant", "none"))
-        if self.rounds < 1:
-            raise UsageError("there must be at least one round")
+        for name, choices in {"size": Size, "message": Message, "graph": Adjacency}.items():
+            check_choice(name, getattr(self, name), typing.get_args(choices))
+        check_at_least(1, rounds=self.rounds, epochs=self.epochs)
 
     def architecture(
-        self, task: Task, scene: Scene, classes: tuple[int, int], *, looks_ahead: bool = False
+        self, task: HoiTask, scene: Scene, classes: tuple[int, int], *, looks_ahead: bool = False
     ) -> Architecture:
         sizes = (scene.nodes.shape[-1], scene.edges.shape[-1], *classes)
         if self.size == "paper":
@@ -58,7 +58,7 @@ class Recipe:
             base = Architecture(*sizes, 128, (128,), False, 256, dropout=0.1)
         return dataclasses.replace(base, rounds=self.rounds, message=self.message, graph=self.graph)
 
-    def schedule(self, task: Task, scenes: int) -> Schedule:
+    def schedule(self, task: HoiTask, scenes: int) -> Schedule:
         if self.size == "paper":
             rate, batch, epochs, every, factor = {
                 "cad120": (5e-5, 1, 100, 5, 0.8),
@@ -77,7 +77,7 @@ class Recipe:
 class HoiModel:
     """`about` holds what its task needs beside the network: class names, the detector and so on."""
 
-    task: Task
+    task: HoiTask
     recipe: Recipe
     network: GPNN = field(repr=False)
     about: dict[str, Any] = field(repr=False)
@@ -85,12 +85,12 @@ class HoiModel:
     @classmethod
     def untrained(
         cls,
-        task: Task,
+        task: HoiTask,
         recipe: Recipe,
         architecture: Architecture,
         about: dict[str, Any],
         seed: int = 0,
-        device: str = "auto",
+        device: Device = "auto",
     ) -> "HoiModel":
         with seeded(seed):
             return cls(task, recipe, GPNN(architecture).to(torch_device(device)).eval(), about)
@@ -150,7 +150,7 @@ class HoiModel:
         checkpoint.save(folder, FAMILY, header, checkpoint.to_arrays("weights", self.network.state_dict()))
 
     @classmethod
-    def load(cls, folder: PathLike, device: str = "auto") -> "HoiModel":
+    def load(cls, folder: PathLike, device: Device = "auto") -> "HoiModel":
         with checkpoint.opened(folder, FAMILY) as (header, arrays):
             architecture = Architecture(**header["architecture"])
             model = cls.untrained(
@@ -160,5 +160,27 @@ class HoiModel:
             return model
 
 
-def as_model(model: HoiModel | PathLike, device: str = "auto") -> HoiModel:
+@dataclass(frozen=True)
+class HoiTraining(Tabular):
+    """`loss` is the last epoch's."""
+
+    model: str
+    examples: int
+    parameters: int
+    epochs: int
+    loss: float
+    seconds: float
+    failed: list[Failure]
+
+    @classmethod
+    def of(
+        cls, model: HoiModel, out: PathLike, examples: int, losses: list[float], started: float, failed: list[Failure]
+    ) -> "HoiTraining":
+        parameters = sum(parameter.numel() for parameter in model.network.parameters())
+        return cls(
+            str(out), examples, parameters, len(losses), losses[-1], round(time.monotonic() - started, 1), failed
+        )
+
+
+def as_model(model: HoiModel | PathLike, device: Device = "auto") -> HoiModel:
     return model if isinstance(model, HoiModel) else HoiModel.load(model, device)

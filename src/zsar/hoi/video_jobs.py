@@ -11,34 +11,13 @@ from sklearn.metrics import f1_score
 
 from zsar.core import checkpoint
 from zsar.hoi.cad120 import AFFORDANCES, SUB_ACTIVITIES, Video, for_anticipation, read_cad120
-from zsar.hoi.model import HoiModel, Recipe, as_model
+from zsar.hoi.model import HoiModel, HoiTraining, Recipe, as_model
 from zsar.hoi.scenes import UNLABELLED, Scene
-from zsar.results import Failure, Results, Tabular
+from zsar.results import Results, Tabular
 from zsar_base import progress
+from zsar_base.devices import Device
 from zsar_base.errors import UsageError, ZsarError
 from zsar_base.files import PathLike
-
-
-@dataclass(frozen=True)
-class HoiTraining(Tabular):
-    """`loss` is the last epoch's."""
-
-    model: str
-    examples: int
-    parameters: int
-    epochs: int
-    loss: float
-    seconds: float
-    failed: list[Failure]
-
-    @classmethod
-    def of(
-        cls, model: HoiModel, out: PathLike, examples: int, losses: list[float], started: float, failed: list[Failure]
-    ) -> "HoiTraining":
-        parameters = sum(parameter.numel() for parameter in model.network.parameters())
-        return cls(
-            str(out), examples, parameters, len(losses), losses[-1], round(time.monotonic() - started, 1), failed
-        )
 
 
 @dataclass(frozen=True)
@@ -71,7 +50,7 @@ def train_cad120(
     recipe: Recipe | None = None,
     anticipate: bool = False,
     seed: int = 0,
-    device: str = "auto",
+    device: Device = "auto",
 ) -> HoiTraining:
     """Train on every listed video. With `anticipate`, the model labels each segment's successor."""
     started, videos = time.monotonic(), read_cad120(folder)
@@ -81,7 +60,7 @@ def train_cad120(
 
 
 def evaluate_cad120(
-    folder: PathLike, *, recipe: Recipe | None = None, anticipate: bool = False, seed: int = 0, device: str = "auto"
+    folder: PathLike, *, recipe: Recipe | None = None, anticipate: bool = False, seed: int = 0, device: Device = "auto"
 ) -> Cad120Scores:
     """Leave each subject out in turn, train on the others, and test the last epoch's model."""
     videos = read_cad120(folder)
@@ -98,7 +77,7 @@ def evaluate_cad120(
     return Cad120Scores(*means, subjects, sub_activity, affordance)  # type: ignore[call-arg, arg-type]
 
 
-def predict_cad120(model: HoiModel | PathLike, folder: PathLike, *, device: str = "auto") -> Results[SegmentLabel]:
+def predict_cad120(model: HoiModel | PathLike, folder: PathLike, *, device: Device = "auto") -> Results[SegmentLabel]:
     """The most likely label of the human and of each object, in each segment, or the next if anticipating."""
     model, results = as_model(model, device), Results[SegmentLabel]()
     if model.task != "cad120":
@@ -119,7 +98,7 @@ def _scenes(videos: Sequence[Video], anticipate: bool) -> list[Scene]:
 
 
 def _trained(
-    videos: Sequence[Video], recipe: Recipe, anticipate: bool, seed: int, device: str, folder: Path | None = None
+    videos: Sequence[Video], recipe: Recipe, anticipate: bool, seed: int, device: Device, folder: Path | None = None
 ) -> tuple[HoiModel, list[float]]:
     scenes, classes = _scenes(videos, anticipate), (len(SUB_ACTIVITIES), len(AFFORDANCES))
     # A model that anticipates must not see the segment that it is to predict.

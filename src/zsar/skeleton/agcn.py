@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from zsar.core.convolution import pointwise
-from zsar.skeleton.network import SkeletonNetwork, SpatialConvolution, TemporalConvolution, block_sizes
+from zsar.skeleton.network import SkeletonNetwork, SpatialConvolution, TemporalConvolution, block_sizes, shortcut
 
 GraphKind = Literal["fixed", "mask", "learned", "sample"]
 
@@ -34,7 +34,7 @@ class AdaptiveLayer(nn.Module):
         # θ_0..θ_2 and φ_0..φ_2 as one product.
         self.embedding = nn.Linear(in_channels, 2 * subsets * embedding_channels) if "sample" in graphs else None
         self.convolution = SpatialConvolution(in_channels, out_channels, subsets)
-        self.down = TemporalConvolution(in_channels, out_channels, 1) if in_channels != out_channels else nn.Identity()
+        self.down = shortcut(in_channels, out_channels)
 
         nn.init.normal_(self.convolution.weight, std=math.sqrt(2 / (subsets * out_channels * in_channels)))
         nn.init.constant_(self.convolution.bn.weight, 1e-6)
@@ -71,13 +71,7 @@ class AdaptiveBlock(nn.Module):
         in_channels, out_channels, stride = size
         self.layer = AdaptiveLayer(in_channels, out_channels, fixed, graphs)
         self.temporal = TemporalConvolution(out_channels, out_channels, kernel, stride)
-        self.skip: nn.Module | None = None
-        if skip:
-            self.skip = (
-                nn.Identity()
-                if in_channels == out_channels
-                else TemporalConvolution(in_channels, out_channels, 1, stride)
-            )
+        self.skip = shortcut(*size) if skip else None
 
     def forward(self, features: Tensor) -> Tensor:
         result = self.temporal(self.layer(features))

@@ -16,6 +16,7 @@ from zsar_base.errors import ZsarError
 
 MAX_PEOPLE = 2
 
+_FEWEST_PIXELS = 20
 _YAW_DEGREES = 60
 _TILT_DEGREES = 30
 _ROLL_2D_DEGREES = 15
@@ -37,11 +38,13 @@ class Feed:
 
     @classmethod
     def fitted_to(cls, clips: Sequence[Clip], recipe: Recipe, layout: Layout) -> "Feed":
-        for clip in clips:
-            check_layout(clip, layout)
+        """Clips of another layout have no say, unless all are: that is an error."""
+        if not (fitting := [clip for clip in clips if clip.points.shape[2] == len(layout.joints)]):
+            check_layout(clips[0], layout)
+        clips = fitting
         has_depth = np.mean([clip.points.shape[-1] == 3 and not _has_confidence(clip, layout) for clip in clips]) > 0.5
         coordinates = 3 if has_depth else 2
-        heights = [np.nanstd(pose, axis=0)[:coordinates] for clip in clips if len(pose := _first_pose(clip))]
+        heights = [np.nanstd(_fullest_pose(clip), axis=0)[:coordinates] for clip in clips]
         up_axis = int(np.bincount([height.argmax() for height in heights]).argmax())
         # A second body in a stray clip or two is a tracking fault, and would double the work.
         has_pairs = np.mean([_people_present(clip) > 1 for clip in clips]) > 0.01
@@ -58,12 +61,9 @@ class Feed:
     def prepare(self, clip: Clip) -> np.ndarray:
         check_layout(clip, self.layout)
         points = clip.points
-        if self.layout.has_confidence and (self.coordinates, points.shape[-1]) == (2, 3):
-            points = (
-                np.where(points[..., 2:] > 0, points[..., :2], np.nan)
-                if (points[..., 2] > 0).any()
-                else points[..., :2]
-            )
+        if points.shape[-1] == 3 and self._reads_confidence(clip):
+            is_seen = points[..., 2:] > 0
+            points = np.where(is_seen | ~is_seen.any(), points[..., :2], np.nan)
         if points.shape[-1] != self.coordinates:
             raise ZsarError(f"{clip.name}: is {points.shape[-1]}D, but the model's clips are {self.coordinates}D")
         if self.recipe.size == "default":
@@ -86,6 +86,11 @@ class Feed:
             return self._signals(torch.from_numpy(np.stack(looped)), network)
         signals = (self._signals(torch.from_numpy(clip)[None], network)[0] for clip in prepared)
         return torch.stack([torch.nn.functional.pad(s, (0, 0, 0, 0, 0, frames - s.shape[1])) for s in signals])
+
+    def _reads_confidence(self, clip: Clip) -> bool:
+        """A depth can lie between 0 and 1 too, so a 3D model believes in a confidence only beside pixels."""
+        is_in_pixels = np.nanmax(np.abs(clip.points[..., :2])) > _FEWEST_PIXELS
+        return _has_confidence(clip, self.layout) and (self.coordinates == 2 or is_in_pixels)
 
     def _signals(self, points: Tensor, network: str) -> Tensor:
         if network == "bone":
@@ -133,7 +138,7 @@ def _has_confidence(clip: Clip, layout: Layout) -> bool:
     return layout.has_confidence and third.min() >= 0 and np.mean((third <= 1.05) | (third == 2)) > 0.9
 
 
-def _first_pose(clip: Clip) -> np.ndarray:
+def _fullest_pose(clip: Clip) -> np.ndarray:
     poses = clip.points.reshape(-1, *clip.points.shape[2:])
     return poses[np.isfinite(poses).all(axis=-1).sum(axis=1).argmax()]
 

@@ -2,29 +2,32 @@
 
 import itertools
 import logging
+import os
 import time
 import typing
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from kg.labels import plain_words
+from zsar.choices import SkeletonProtocol
 from zsar.core import checkpoint
-from zsar.presets import check_choice
 from zsar.results import Failure, Results, Tabular
 from zsar.skeleton.feed import Feed
 from zsar.skeleton.layouts import Layout, load_layout
-from zsar.skeleton.lists import HALVES, Entry, Protocol, divide, read_list
+from zsar.skeleton.lists import HALVES, Entry, divide, read_list
 from zsar.skeleton.model import SkeletonModel
 from zsar.skeleton.readers import Clip, read_clip
 from zsar.skeleton.recipes import Recipe
 from zsar_base import progress
-from zsar_base.errors import UsageError, ZsarError
-from zsar_base.files import PathLike
+from zsar_base.devices import Device
+from zsar_base.errors import UsageError, ZsarError, check_at_least, check_choice
+from zsar_base.files import PathLike, one_or_many
 from zsar_base.maths import softmax
+from zsar_base.words import plain_words
 
 Source = PathLike | np.ndarray | Clip
 Read = TypeVar("Read")
@@ -93,27 +96,29 @@ def train(
     *,
     layout: Layout | PathLike,
     recipe: Recipe | None = None,
-    protocol: Protocol = "listed",
+    protocol: SkeletonProtocol = "listed",
     fold: int = 1,
     seed: int = 0,
-    device: str = "auto",
+    device: Device = "auto",
 ) -> SkeletonTraining:
     """Train on a list's training clips, or on (clip, label) pairs. An interrupted run resumes when repeated."""
     started = time.monotonic()
-    check_choice("protocol", protocol, typing.get_args(Protocol))
+    check_choice("protocol", protocol, typing.get_args(SkeletonProtocol))
+    check_at_least(0, seed=seed)
+    if fold != 1 and protocol != "halves":
+        raise UsageError("only the halves protocol has folds")
     layout, recipe = load_layout(layout), recipe or Recipe()
-    if isinstance(clips, str | Path):
-        clips = [(entry.file, entry.label) for entry in divide(read_list(clips), protocol, fold, seed)[0]]
-    read, labels, failed = _read_all([(clip, str(label)) for clip, label in clips], read_clip)  # type: ignore[union-attr]
-    if len(set(labels)) < 2:
-        raise ZsarError("training needs readable clips of at least two labels")
-    model = SkeletonModel.untrained(Feed.fitted_to(read, recipe, layout), sorted(set(labels)), seed, device)
+    if isinstance(clips, str | os.PathLike):
+        clips = _pairs(divide(read_list(clips), protocol, fold, seed)[0])
+    folder = checkpoint.prepare_folder(out)
+    model, losses, failed = _trained(
+        [(clip, str(label)) for clip, label in clips], recipe, layout, seed, device, folder
+    )
     model.protocol, model.fold = protocol, fold
-    losses = model.fit(read, labels, checkpoint.prepare_folder(out))
     model.save(out)
     return SkeletonTraining(
         model=str(out),
-        clips=len(read),
+        clips=len(model.trained_on),
         classes=len(model.labels),
         parameters=sum(parameter.numel() for parameter in model.networks.parameters()),
         epochs=max(map(len, losses.values())),
@@ -127,16 +132,16 @@ def evaluate(
     model: SkeletonModel | PathLike,
     clips: PathLike,
     *,
-    protocol: Protocol | None = None,
+    protocol: SkeletonProtocol | None = None,
     all_folds: bool = False,
-    device: str = "auto",
+    device: Device = "auto",
 ) -> SkeletonEvaluation:
     """Test on the clips that `protocol` (by default the model's) leaves out; on all, if a list has no splits.
 
     With `all_folds`, the same recipe is also trained and tested on the other folds of the `halves` protocol.
     """
     model, entries = as_model(model, device), read_list(clips)
-    check_choice("protocol", chosen := protocol or model.protocol, typing.get_args(Protocol))
+    check_choice("protocol", chosen := protocol or model.protocol, typing.get_args(SkeletonProtocol))
     if all_folds and {chosen, model.protocol} != {"halves"}:
         raise UsageError("only a model trained with the halves protocol has other folds")
     folds = []
@@ -144,11 +149,13 @@ def evaluate(
         trained, tested = divide(entries, chosen, fold, model.seed)  # type: ignore[arg-type]
         if not tested and any(entry.part for entry in entries):
             raise ZsarError(f"{clips}: has no test or val clips")
-        candidate = model
+        if not tested and not model.trained_on:
+            log.warning("This model does not record its training clips, so they may be among these; see --protocol.")
+        candidate, unread = model, list[Failure]()
         if fold != model.fold:
-            candidate = SkeletonModel.untrained(model.feed, model.labels, model.seed, device)
-            candidate.fit(*_read_all([(entry.file, entry.label) for entry in trained], read_clip)[:2])
-        folds.append(_test(candidate, tested or entries))
+            candidate, _, unread = _trained(_pairs(trained), model.feed.recipe, model.feed.layout, model.seed, device)
+        hits, fresh, failed = _test(candidate, tested or entries)
+        folds.append((hits, fresh, unread + failed))
     right = [hits for hits, _, _ in folds]
     is_fresh = np.concatenate([fresh for _, fresh, _ in folds])
     per_fold = [100 * float(hits["all"].mean()) for hits in right]
@@ -166,11 +173,16 @@ def evaluate(
 
 
 def predict(
-    model: SkeletonModel | PathLike, clips: Source | Iterable[Source], *, top: int | None = None, device: str = "auto"
+    model: SkeletonModel | PathLike,
+    clips: Source | Iterable[Source],
+    *,
+    top: int | None = None,
+    device: Device = "auto",
 ) -> Results[SkeletonPrediction]:
     """Rank the model's labels for each file or array [frames, joints, coordinates]."""
+    check_at_least(1, top=top)
     model = as_model(model, device)
-    sources = iter([clips] if isinstance(clips, str | Path | np.ndarray | Clip) else clips)  # type: ignore[arg-type]
+    sources = iter(one_or_many(clips, np.ndarray, Clip))
     results = Results[SkeletonPrediction]()
     while batch := list(itertools.islice(sources, _PREDICTED_AT_ONCE)):
         outcomes = [_attempt(source, lambda source: model.feed.prepare(read_clip(source))) for source in batch]
@@ -185,18 +197,45 @@ def predict(
     return results
 
 
-def as_model(model: SkeletonModel | PathLike, device: str = "auto") -> SkeletonModel:
+def as_model(model: SkeletonModel | PathLike, device: Device = "auto") -> SkeletonModel:
     return model if isinstance(model, SkeletonModel) else SkeletonModel.load(model, device)
+
+
+def _trained(
+    examples: Sequence[tuple[Source, str]],
+    recipe: Recipe,
+    layout: Layout,
+    seed: int,
+    device: Device,
+    folder: Path | None = None,
+) -> tuple[SkeletonModel, dict[str, list[float]], list[Failure]]:
+    """The model, its networks' losses by epoch, and the clips that it could not use."""
+    clips, labels, unread = _read_all(examples, read_clip)
+    if not clips:
+        raise ZsarError("none of the training clips could be read")
+    feed = Feed.fitted_to(clips, recipe, layout)
+    read, labels, unfit = _read_all(list(zip(clips, labels, strict=True)), partial(_prepared, feed))
+    spelling: dict[str, str] = {}
+    labels = [spelling.setdefault(plain_words(label), label) for label in labels]
+    if len(spelling) < 2:
+        raise ZsarError("training needs usable clips of at least two labels")
+    model = SkeletonModel.untrained(feed, sorted(spelling.values()), seed, device)
+    model.trained_on = [digest for _, digest in read]
+    return model, model.fit([prepared for prepared, _ in read], labels, folder), unread + unfit
+
+
+def _pairs(entries: Iterable[Entry]) -> list[tuple[Source, str]]:
+    return [(entry.file, entry.label) for entry in entries]
+
+
+def _prepared(feed: Feed, source: Source) -> tuple[np.ndarray, str]:
+    return feed.prepare(clip := read_clip(source)), clip.digest
 
 
 def _test(model: SkeletonModel, tested: list[Entry]) -> tuple[dict[str, np.ndarray], np.ndarray, list[Failure]]:
     """Which clips each network, and "all" together, got right; which are not duplicates; which failed."""
-
-    def prepare(source: Source) -> tuple[np.ndarray, str]:
-        return model.feed.prepare(clip := read_clip(source)), clip.digest
-
     known = set(model.trained_on)
-    read, labels, failed = _read_all([(entry.file, entry.label) for entry in tested], prepare)
+    read, labels, failed = _read_all(_pairs(tested), partial(_prepared, model.feed))
     if not read:
         raise ZsarError("none of the test clips could be used")
     if known.issuperset(digest for _, digest in read):

@@ -1,15 +1,14 @@
 """A skeleton's joints, bones and parts. The built-in layouts are files of the kind that users write."""
 
-import json
 from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from kg.labels import plain_words
 from zsar_base.errors import UsageError, ZsarError
-from zsar_base.files import PathLike, read_text
+from zsar_base.files import PathLike, read_json
+from zsar_base.words import plain_words
 
 MAX_JOINTS = 1000
 
@@ -80,11 +79,16 @@ def load_layout(layout: "Layout | PathLike") -> Layout:
     if not path.is_file():
         raise UsageError(f"unknown layout {str(layout)!r}; give a JSON file, or one of {', '.join(_BUILT_IN)}")
     try:
-        return _parse(path.stem, json.loads(read_text(path)))
+        return _parse(str(layout) if str(layout) in _BUILT_IN else _own_name(path), read_json(path))
     except KeyError as error:
         raise ZsarError(f"{path}: a layout needs {error}") from error
     except (ValueError, TypeError, AttributeError) as error:
         raise ZsarError(f"{path}: {error}") from error
+
+
+def _own_name(path: Path) -> str:
+    """A user's `body25.json` must not pass for the built-in layout."""
+    return f"my {path.stem}" if path.stem in _BUILT_IN else path.stem
 
 
 def describe_joints(count: int) -> str:

@@ -9,12 +9,12 @@ from typing import Literal
 
 import numpy as np
 
-from kg.labels import plain_words
+from zsar.choices import SkeletonProtocol
 from zsar_base.errors import UsageError, ZsarError
 from zsar_base.files import PathLike
 from zsar_base.tables import read_table
+from zsar_base.words import plain_words
 
-Protocol = Literal["listed", "cross-subject", "cross-view", "halves"]
 Part = Literal["train", "val", "test", ""]
 
 HALVES = 10
@@ -25,6 +25,9 @@ _NTU_NAME = re.compile(r"S\d{3}C(?P<camera>\d{3})P(?P<performer>\d{3})R\d{3}A(?P
 _UCLA_NAME = re.compile(r"(?P<label>a\d\d)_s\d\d_e\d\d_v(?P<camera>\d\d)")
 _HDM05_NAME = re.compile(r"HDM_[a-z]+_(?P<label>.+)_\d+_\d+")
 _NTU_TRAINING_PERFORMERS = {1, 2, 4, 5, 8, 9, 13, 14, 15, 16, 17, 18, 19, 25, 27, 28, 31, 34, 35, 38}
+# Those that NTU RGB+D 120 adds.
+_NTU_TRAINING_PERFORMERS |= {45, 46, 47, 49, 50, *range(52, 60), 70, 74, 78, *range(80, 87), 89, *range(91, 96)}
+_NTU_TRAINING_PERFORMERS |= {97, 98, 100, 103}
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,9 @@ def read_list(path: PathLike) -> list[Entry]:
     return entries
 
 
-def divide(entries: Sequence[Entry], protocol: Protocol, fold: int, seed: int) -> tuple[list[Entry], list[Entry]]:
+def divide(
+    entries: Sequence[Entry], protocol: SkeletonProtocol, fold: int, seed: int
+) -> tuple[list[Entry], list[Entry]]:
     """The training clips and the test clips."""
     if protocol == "listed":
         tested = "test" if any(entry.part == "test" for entry in entries) else "val"
@@ -78,7 +83,7 @@ def _named_files(folder: Path) -> list[Entry]:
     return [Entry(file, match["label"]) for file in files if (match := patterns[file.suffix].fullmatch(file.stem))]
 
 
-def _trains(entry: Entry, protocol: Protocol) -> bool:
+def _trains(entry: Entry, protocol: SkeletonProtocol) -> bool:
     if ntu := _NTU_NAME.match(entry.file.name):
         return (
             int(ntu["camera"]) != 1 if protocol == "cross-view" else int(ntu["performer"]) in _NTU_TRAINING_PERFORMERS

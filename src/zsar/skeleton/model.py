@@ -18,8 +18,8 @@ from zsar.skeleton.feed import Feed
 from zsar.skeleton.layouts import Layout
 from zsar.skeleton.network import SkeletonNetwork
 from zsar.skeleton.pbgcn import pbgcn
-from zsar.skeleton.readers import Clip
 from zsar.skeleton.recipes import Recipe
+from zsar_base.devices import Device
 from zsar_base.files import PathLike
 
 FAMILY = "skeleton"
@@ -41,7 +41,7 @@ class SkeletonModel:
     trained_on: list[str] = field(default_factory=list, repr=False)  # each clip's digest
 
     @classmethod
-    def untrained(cls, feed: Feed, labels: Sequence[str], seed: int = 0, device: str = "auto") -> "SkeletonModel":
+    def untrained(cls, feed: Feed, labels: Sequence[str], seed: int = 0, device: Device = "auto") -> "SkeletonModel":
         networks = nn.ModuleDict()
         for name in feed.recipe.networks:
             with seeded(seed, name):
@@ -52,11 +52,15 @@ class SkeletonModel:
     def device(self) -> torch.device:
         return next(self.networks.parameters()).device
 
-    def fit(self, clips: Sequence[Clip], labels: Sequence[str], folder: Path | None = None) -> dict[str, list[float]]:
-        """Train each network in turn, resuming from any state in `folder`. Returns their losses by epoch."""
-        prepared, self.trained_on = [self.feed.prepare(clip) for clip in clips], [clip.digest for clip in clips]
+    def fit(
+        self, prepared: Sequence[np.ndarray], labels: Sequence[str], folder: Path | None = None
+    ) -> dict[str, list[float]]:
+        """Train each network in turn on clips from `feed.prepare`, resuming from any state in `folder`.
+
+        Returns their losses by epoch.
+        """
         targets = torch.tensor([self.labels.index(label) for label in labels], device=self.device)
-        schedule = self.feed.recipe.schedule(self.feed.layout, len(clips))
+        schedule = self.feed.recipe.schedule(self.feed.layout, len(prepared))
         smoothing = 0.1 if self.feed.recipe.size == "default" else 0.0
         run = run_identity(self.feed, labels, self.seed, schedule, *prepared)
 
@@ -72,12 +76,12 @@ class SkeletonModel:
             state_file = checkpoint.progress_file(folder, f"{run}-{name}") if folder else None
             description = f"Training {self.feed.recipe.model}, {name}"
             losses = fit(
-                network, loss, len(clips), schedule, seed=self.seed, state_file=state_file, description=description
+                network, loss, len(prepared), schedule, seed=self.seed, state_file=state_file, description=description
             )
             if self.feed.recipe.size == "default":
                 # Running averages lag behind the weights, and after a short run still remember their start.
                 with seeded(self.seed):
-                    update_bn(map(batch, torch.randint(len(clips), (_NORM_BATCHES, schedule.batch_size))), network)
+                    update_bn(map(batch, torch.randint(len(prepared), (_NORM_BATCHES, schedule.batch_size))), network)
             return losses
 
         return {name: train(name) for name in self.networks}
@@ -97,7 +101,7 @@ class SkeletonModel:
         checkpoint.save(folder, FAMILY, header, checkpoint.to_arrays("weights", self.networks.state_dict()))
 
     @classmethod
-    def load(cls, folder: PathLike, device: str = "auto") -> "SkeletonModel":
+    def load(cls, folder: PathLike, device: Device = "auto") -> "SkeletonModel":
         with checkpoint.opened(folder, FAMILY) as (header, arrays):
             stored = header["feed"]
             layout = Layout(**{**stored["layout"], "bones": list(map(tuple, stored["layout"]["bones"]))})

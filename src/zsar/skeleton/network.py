@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from zsar.core.convolution import GraphConvolution, aggregate
+from zsar.core.convolution import GraphConvolution
 from zsar.skeleton import winograd
 
 _CPU_PIECE_FRAMES = 600
@@ -54,10 +54,16 @@ class SpatialConvolution(GraphConvolution):
         super().__init__(in_channels, out_channels, graphs, bias=True)
         self.bn = nn.BatchNorm2d(out_channels)
 
-    def forward(self, features: Tensor, graph: Tensor) -> Tensor:  # type: ignore[override]
+    def transform(self, aggregated: Tensor) -> Tensor:
         assert self.bias is not None
-        weight = self.weight.flatten(1)[:, :, None, None]
-        return convolve(aggregate(features, graph).flatten(-2), weight, self.bias.sum(dim=0), self.bn)
+        return convolve(aggregated, self.weight.flatten(1)[:, :, None, None], self.bias.sum(dim=0), self.bn)
+
+
+def shortcut(in_channels: int, out_channels: int, stride: int = 1, *, bias: bool = True) -> nn.Module:
+    """The identity, or a 1x1 convolution where the width changes."""
+    if in_channels == out_channels:
+        return nn.Identity()
+    return TemporalConvolution(in_channels, out_channels, 1, stride, bias=bias)
 
 
 class SkeletonNetwork(nn.Module):

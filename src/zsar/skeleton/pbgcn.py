@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from zsar.skeleton.network import SkeletonNetwork, SpatialConvolution, TemporalConvolution, block_sizes
+from zsar.skeleton.network import SkeletonNetwork, SpatialConvolution, TemporalConvolution, block_sizes, shortcut
 
 
 class PartGraphs(nn.Module):
@@ -49,12 +49,7 @@ class PartBlock(nn.Module):
         self.convolution = SpatialConvolution(in_channels, out_channels, len(graphs()))
         self.dropout = nn.Dropout(dropout)
         self.temporal = TemporalConvolution(out_channels, out_channels, kernel, stride)
-        self.skip: nn.Module | None = None
-        if skip:
-            is_same = in_channels == out_channels
-            self.skip = (
-                nn.Identity() if is_same else TemporalConvolution(in_channels, out_channels, 1, stride, bias=False)
-            )
+        self.skip = shortcut(*size, bias=False) if skip else None
         nn.init.normal_(self.convolution.weight, std=math.sqrt(2 / out_channels))
 
     def forward(self, features: Tensor) -> Tensor:

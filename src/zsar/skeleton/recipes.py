@@ -5,11 +5,11 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from zsar.choices import Size
 from zsar.core.training import Schedule
-from zsar.presets import check_choice
 from zsar.skeleton.agcn import GraphKind
 from zsar.skeleton.layouts import Layout
-from zsar_base.errors import UsageError
+from zsar_base.errors import UsageError, check_choice
 
 Stream = Literal["joint", "bone"]
 Signal = Literal["positions", "relative", "displacements"]
@@ -29,7 +29,7 @@ class Recipe:
     """`streams` and `graphs` are AGCN's. `parts`, `shared_weights`, `across_edges` and `signals` are PB-GCN's."""
 
     model: Literal["agcn", "pbgcn"] = "agcn"
-    size: Literal["default", "paper"] = "default"
+    size: Size = "default"
     epochs: int | None = None
     streams: tuple[Stream, ...] = ("joint", "bone")
     graphs: tuple[GraphKind, ...] = ("fixed", "learned", "sample")

@@ -4,8 +4,7 @@ import dataclasses
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,36 +14,36 @@ from kg.labels import as_labels
 from video.decoder import VideoError
 from video.features import Clip, Source
 from video.paths import find_videos
-from video.scorers.network import Device
 from video.segments import SEGMENTS
-from zsar.presets import Preset, check_choice
+from zsar.choices import Effort, Method
+from zsar.presets import Preset
 from zsar.presets import preset as named_preset
 from zsar.results import Failure, Results, Tabular
 from zsar.zero_shot.adaptation import adapted
 from zsar.zero_shot.graphs import Edits, Labels, as_edits
-from zsar.zero_shot.methods import METHODS, Method, Ranker
+from zsar.zero_shot.methods import METHODS, Ranker
 from zsar.zero_shot.observations import Observations, mean_frame
 from zsar.zero_shot.pipeline import Pipeline
 from zsar_base import progress
-from zsar_base.errors import UsageError, ZsarError
-from zsar_base.files import PathLike
+from zsar_base.devices import Device
+from zsar_base.errors import UsageError, ZsarError, check_at_least, check_choice
+from zsar_base.files import PathLike, one_or_many
 from zsar_base.maths import top_indices, unit
 
 if TYPE_CHECKING:
     from zsar.zero_shot.model import Model
 
-Effort = Literal["fastest", "fast", "balanced", "full"]
 Videos = PathLike | np.ndarray | Iterable[PathLike | np.ndarray]
 
 # The segments to score, round by round, until the answer is settled.
 _ROUNDS: dict[Effort, list[list[int]]] = {
     "fastest": [[8]],
     "fast": [[5, 10]],
-    "balanced": [[5, 10], [1, 14], [3, 7, 8, 12]],
+    "balanced": [[7], [11], [2, 14], [0, 4, 9, 12]],
     "full": [list(range(SEGMENTS))],
 }
 _CLEAR_LEAD = 3.0  # times the runner-up's score
-# Two frames can speak for one shot, but a longer video is likely to have several.
+# A frame or two can speak for one shot, but a longer video is likely to have several.
 _ONE_SHOT_SECONDS = 20
 _EVIDENCE_OBJECTS = 5
 _EXPLAINED_LABELS = 10  # unless the caller names a number of labels
@@ -139,11 +138,9 @@ class Classifier:
         if method == "tsgcn" and model is None:
             raise UsageError("the method tsgcn needs a trained model; `zsar train` makes one")
         self.labels, self.method = as_labels(labels), method
-        changes, trained = (
-            as_edits(edits),
-            None if model is None else as_model(model, named_preset(preset or "modern").device),
-        )
-        self.pipeline = Pipeline(trained.preset if trained and preset is None else named_preset(preset or "modern"))
+        changes, chosen = as_edits(edits), named_preset(preset or "modern")
+        trained = None if model is None else _as_model(model, chosen.device)
+        self.pipeline = Pipeline(trained.preset if trained and preset is None else chosen)
         self._effort = effort or ("full" if self.pipeline.preset.sampling == "all" else "balanced")
         text = self.pipeline.scorer_text
         if method == "name" and text is None:
@@ -173,8 +170,7 @@ class Classifier:
         self, videos: Videos, *, top: int | None = None, adapt: bool = False, frame_folders: bool = False
     ) -> Iterator[Classification]:
         """As `classify`, but yields each result when it is ready and, unless adapting, keeps none."""
-        if top is not None and top < 1:
-            raise UsageError("top must be at least 1")
+        check_at_least(1, top=top)
         sources = as_sources(videos, frame_folders)
         looks = progress.track(self.pipeline.extractor.map(self._look, sources), "Classifying", len(sources))
         for look in _adapted(list(looks)) if adapt else looks:
@@ -210,20 +206,25 @@ class Classifier:
             segments = sorted(segments + more)
             seen = self._observe(features := clip.features([spans[segment] for segment in segments]))
             (scores,), (through_graph,) = self.ranker.probabilities(self.method, seen)
-            if more is rounds[-1] or self._is_settled(scores, features, earlier_best):
+            if more is rounds[-1] or self._is_settled(scores, seen, features, earlier_best):
                 break
-            earlier_best = int(scores.argmax())
+            earlier_best = int(scores.argmax()) if len(segments) > 1 else None
         return _Look(clip.name, seen, scores, through_graph / np.maximum(scores, 1e-300))
 
-    def _is_settled(self, scores: np.ndarray, features: np.ndarray, earlier_best: int | None) -> bool:
+    def _is_settled(
+        self, scores: np.ndarray, seen: Observations, features: np.ndarray, earlier_best: int | None
+    ) -> bool:
         """Whether more frames are unlikely to change the answer. With one label they still inform `match`."""
         if len(scores) == 1:
             return False
-        if (best := scores.argmax()) == earlier_best or scores[best] >= _CLEAR_LEAD * np.partition(scores, -2)[-2]:
+        best = scores.argmax()
+        leads_clearly = scores[best] >= _CLEAR_LEAD * np.partition(scores, -2)[-2]
+        if len(features) == 1:  # some label leads on a title card too, so it has to match as well
+            return leads_clearly and self.ranker.match(seen)[0] >= 0.5
+        if leads_clearly or best == earlier_best:
             return True
-        return bool(
-            (self.ranker.probabilities(self.method, self.observe_each(features))[0].argmax(axis=1) == best).all()
-        )
+        by_frame, _ = self.ranker.probabilities(self.method, self.observe_each(features))
+        return bool((by_frame.argmax(axis=1) == best).all())
 
     def _explained(self, look: _Look, top: int | None) -> Classification:
         best = sorted(range(len(self.labels)), key=lambda index: (-look.scores[index], self.labels[index].phrase))[:top]
@@ -271,17 +272,16 @@ def _adapted(looks: list[_Look | VideoError]) -> list[_Look | VideoError]:
     return [dataclasses.replace(look, scores=next(revised)) if isinstance(look, _Look) else look for look in looks]
 
 
-def as_model(model: "Model | PathLike", device: Device) -> "Model":
+def _as_model(model: "Model | PathLike", device: Device) -> "Model":
     from zsar.zero_shot.model import Model
 
     return model if isinstance(model, Model) else Model.load(model, device)
 
 
 def as_sources(videos: Videos, frame_folders: bool = False) -> list[Source]:
-    given = [videos] if isinstance(videos, str | Path | np.ndarray) else videos
     return [
         source
-        for video in given  # type: ignore[union-attr]
+        for video in one_or_many(videos, np.ndarray)
         for source in ([video] if isinstance(video, np.ndarray) else find_videos([video], frame_folders=frame_folders))
     ]
 

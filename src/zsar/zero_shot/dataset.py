@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from kg.labels import Label, as_labels, letters_of
+from kg.labels import Label, as_labels
 from video.paths import is_clutter, walk
 from zsar_base.errors import UsageError, ZsarError
 from zsar_base.files import PathLike
 from zsar_base.tables import read_table
+from zsar_base.words import letters_of
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 

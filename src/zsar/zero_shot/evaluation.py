@@ -14,17 +14,18 @@ from typing import Any
 import numpy as np
 
 from kg.graph import Graph
-from zsar.presets import Preset, check_choice, preset_from_json
+from zsar.choices import Protocol
+from zsar.presets import Preset, preset_from_json
 from zsar.results import Failure, Tabular, json_of
 from zsar.zero_shot.dataset import Dataset, read_dataset
 from zsar.zero_shot.graphs import Study
 from zsar.zero_shot.metrics import Comparison, MethodResult, compare, summarise
-from zsar.zero_shot.protocols import Coverage, Protocol, coverage, default_splits, make_trial, part_in
+from zsar.zero_shot.protocols import Coverage, coverage, default_splits, make_trial, part_in
 from zsar.zero_shot.splits import Split, read_splits
 from zsar.zero_shot.trials import TrialRunner
 from zsar_base import progress
-from zsar_base.errors import UsageError, ZsarError, first_line
-from zsar_base.files import PathLike, read_text, replacing
+from zsar_base.errors import ZsarError, check_at_least, check_choice, first_line
+from zsar_base.files import PathLike, read_json, replacing
 
 DEFAULT_SPLITS = 10
 FORMAT_VERSION = 1
@@ -82,8 +83,8 @@ def evaluate(
     `select_epochs` chooses how long to train inside each split, on seen classes held out for that.
     """
     check_choice("protocol", protocol or "50/50", typing.get_args(Protocol))
-    if seed < 0 or (max_splits is not None and max_splits < 1):
-        raise UsageError("the seed must be at least 0, and the number of splits at least 1")
+    check_at_least(0, seed=seed)
+    check_at_least(1, max_splits=max_splits)
     dataset = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
     if splits is None:
         protocol = protocol or "50/50"
@@ -133,7 +134,7 @@ def rerun(
 ) -> Evaluation:
     """Repeat a saved evaluation, and say what differs. Give any input that has moved since."""
     try:
-        saved = json.loads(read_text(path))
+        saved = read_json(path)
         if saved["format_version"] != FORMAT_VERSION:
             raise ZsarError(
                 f"{path}: has results format {saved['format_version']}, and this zsar reads {FORMAT_VERSION}"

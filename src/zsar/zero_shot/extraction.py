@@ -23,7 +23,7 @@ from zsar_base import progress
 from zsar_base.cache import shared_cache
 from zsar_base.cores import one_blas_thread
 from zsar_base.errors import UsageError
-from zsar_base.files import PathLike, claim_folder, distinct_paths
+from zsar_base.files import PathLike, claim_folder, distinct_paths, one_or_many
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def extract(
         raise UsageError("writing matrices needs a graph, which names their objects")
     loaded = None if graph is None else as_graph(graph)
     pipeline = Pipeline(preset_for(preset, loaded))
-    inner_paths = _inner_paths([paths] if isinstance(paths, str | Path) else list(paths), frame_folders)  # type: ignore[arg-type]
+    inner_paths = _inner_paths(list(one_or_many(paths)), frame_folders)
     object_scores = pipeline.object_scores(loaded) if loaded and out is not None else None
     made_from = {"scorer": pipeline.scorer_record(), "graph": loaded.digest if loaded else None}
     folder = None if out is None else claim_folder(out, "features")

@@ -1,6 +1,7 @@
 """A folder's moments as one matrix, kept up to date. It is derived from the cache, and can always be rebuilt."""
 
 import hashlib
+import itertools
 import json
 import math
 import os
@@ -99,6 +100,15 @@ def _update(
     kept = {name: entry for name, entry in old.items() if states.get(name) == entry[0]}
     stale = [name for name in states if name not in kept]
     outcomes = progress.track(pipeline.extractor.map(rows_of, (root + name for name in stale)), "Indexing", len(stale))
+    leading = []
+    for outcome in outcomes:
+        leading.append(outcome)
+        if not isinstance(outcome, VideoError):
+            break
+    else:
+        if len(kept) == len(old):  # unreadable files are tried every time, and must not cost a rewrite
+            return [Failure.reported(error.video, error) for error in leading if isinstance(error, VideoError)]
+    outcomes = itertools.chain(leading, outcomes)
     matrix, entries, failed, rows, width = store / f"{uuid.uuid4().hex}.f32", _Entries(), [], 0, 0
     with matrix.open("wb") as file:
         for name, state in states.items():

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from kg.graph import Graph
-from kg.labels import letters_of
 from zsar_base.archive import Format, Header
 from zsar_base.errors import ZsarError
+from zsar_base.words import letters_of
 
 FORMAT = Format("features", 1)
 

@@ -3,12 +3,13 @@
 import typing
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kg.graph import Graph
 from kg.labels import Label
+from zsar.choices import Method
 from zsar.zero_shot.observations import Observations
 from zsar.zero_shot.text_space import TextSpace, match_probability
 from zsar_base.maths import softmax
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
     from zsar.zero_shot.model import Scoring
 
-Method = Literal["name", "objects", "tsgcn", "fused"]
 METHODS: tuple[Method, ...] = typing.get_args(Method)
 
 # The softmax's temperature for `objects`, and the graph's part in `fused`, chosen on UCF101 groups 1-10.

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, recall_score
 
-from zsar.zero_shot.protocols import Protocol, Trial
+from zsar.choices import Protocol
+from zsar.zero_shot.protocols import Trial
 
 _CONFUSIONS = 15
 _RESAMPLES = 2000

@@ -12,7 +12,6 @@ from torch.nn.functional import cross_entropy
 
 from kg.graph import Graph
 from kg.labels import Label
-from video.scorers.network import Device
 from zsar.core import checkpoint
 from zsar.core.training import Schedule, fit, run_identity, seeded, torch_device
 from zsar.presets import Preset, preset_from_json
@@ -20,6 +19,7 @@ from zsar.zero_shot.exemplars import Exemplars
 from zsar.zero_shot.observations import Observations
 from zsar.zero_shot.text_space import TextSpace
 from zsar.zero_shot.tsgcn import TSGCN, GraphInputs
+from zsar_base.devices import Device
 from zsar_base.files import PathLike
 from zsar_base.maths import unit
 

@@ -142,10 +142,8 @@ def _stacked(matrices: list[np.ndarray]) -> np.ndarray:
     stack = np.empty((len(matrices), segments, matrices[0].shape[1]), np.float32)
     while matrices:
         matrix = matrices.pop()
-        if len(matrix) not in (
-            1,
-            segments,
-        ):  # a user's matrices of uneven length: average over equal stretches
+        if len(matrix) not in (1, segments):
+            # A user's matrices of uneven length: average over equal stretches.
             matrix = np.repeat(matrix, segments, axis=0).reshape(segments, len(matrix), -1).mean(axis=1)
         stack[len(matrices)] = matrix
     return stack

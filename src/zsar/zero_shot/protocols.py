@@ -4,16 +4,14 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from kg.labels import letters_of
+from zsar.choices import Protocol
 from zsar.zero_shot.dataset import Dataset
 from zsar.zero_shot.splits import Split, random_splits, video_key
 from zsar_base.errors import UsageError, ZsarError
-
-Protocol = Literal["50/50", "80/20", "all-class", "generalized", "few-shot", "transductive"]
+from zsar_base.words import letters_of
 
 SHOTS = 5
 _HELD_OUT_SHARE = 1 / 3

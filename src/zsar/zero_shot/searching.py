@@ -12,7 +12,7 @@ from zsar.results import Failure, Results
 from zsar.zero_shot.library import open_library
 from zsar.zero_shot.pipeline import Pipeline
 from zsar.zero_shot.text_space import SHARPNESS, match_probability
-from zsar_base.errors import UsageError, ZsarError
+from zsar_base.errors import UsageError, ZsarError, check_at_least
 from zsar_base.files import PathLike
 from zsar_base.maths import top_indices
 
@@ -41,8 +41,7 @@ class Hits(Results[Hit]):
 def search(folder: PathLike, query: str, *, top: int = 10, preset: str | Preset = "modern") -> Hits:
     """The first search of a folder indexes it; later ones decode only new or changed files."""
     (label,), pipeline = as_labels([query]), Pipeline(named_preset(preset))
-    if top < 1:
-        raise UsageError("top must be at least 1")
+    check_at_least(1, top=top)
     if (text := pipeline.scorer_text) is None:
         raise UsageError(f"searching needs an image-text scorer, and {pipeline.scorer.name} is not one")
     library = open_library(os.fspath(folder), pipeline)

@@ -1,6 +1,5 @@
 """Which classes are seen in training and which are not: drawn at random, or read from a file."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from kg.labels import letters_of
 from video.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from zsar_base.errors import ZsarError, first_line
-from zsar_base.files import PathLike, read_text
+from zsar_base.files import PathLike, read_json, read_text
+from zsar_base.words import letters_of
 
 _HMDB_LIST = re.compile(r"(.+)_test_split(\d+)\.txt")
 _UCF_LIST = re.compile(r"(train|test)list(\d+)\.txt")
@@ -67,10 +66,7 @@ def video_key(name: str) -> tuple[str, ...]:
 
 
 def _json_splits(path: Path) -> list[Split]:
-    try:
-        data = json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise ZsarError(f"{path}: is not valid JSON: {error}") from error
+    data = read_json(path)
     splits, entries = [], data.get("splits") if isinstance(data, dict) else data
     for number, entry in enumerate(entries if isinstance(entries, list) else [data], 1):
         sides = [entry.get(side) if isinstance(entry, dict) else None for side in ("seen", "unseen")]

@@ -8,11 +8,12 @@ import numpy as np
 
 from kg.graph import Graph
 from kg.labels import Label
+from zsar.choices import Method
 from zsar.presets import Preset
 from zsar.zero_shot import controls
 from zsar.zero_shot.adaptation import adapted
 from zsar.zero_shot.graphs import Study
-from zsar.zero_shot.methods import Method, Ranker
+from zsar.zero_shot.methods import Ranker
 from zsar.zero_shot.metrics import Outcome
 from zsar.zero_shot.model import choose_epochs, train_model
 from zsar.zero_shot.observations import Observations, Observed

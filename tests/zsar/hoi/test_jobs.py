@@ -1,44 +1,18 @@
 import json
 
-import numpy as np
 import pytest
 from PIL import Image
 
 import media
+from inputs import write_cad120
 from zsar import ZsarError, hoi
 from zsar.hoi.cad120 import for_anticipation, read_cad120
-from zsar.hoi.image_files import ImageNames
-
-
-def feature_line(head, size, hot):
-    return " ".join([*map(str, head), *(f"{n + 1}:{int(n // 10 == hot)}" for n in range(size))])
+from zsar.hoi.image_files import ImageNames, read_boxes
 
 
 @pytest.fixture(scope="module")
 def cad120(tmp_path_factory):
-    """Two subjects, whose features give the labels away. Object 2 is always stationary."""
-    folder, random = tmp_path_factory.mktemp("cad120"), np.random.default_rng(0)
-    for name in ("segments_svm_format", "features_binary_svm_format"):
-        (folder / name).mkdir()
-    (folder / "videos.tsv").write_text("video_id\tsubject\n" + "".join(f"{n}\t{n % 2}\n" for n in range(8)))
-    for video in (f"{n:010}" for n in range(8)):
-        files = {}
-        for segment, activity in enumerate(random.permutation([1, 2, 9]), 1):
-            affordance = {1: 3, 2: 1, 9: 2}[activity]
-            files[f"{video}_{segment}"] = [
-                *([(2, 2), 180, 2], [(affordance, 1), 180, affordance], [(activity, 1), 630, activity]),
-                *([(affordance, 2, 1, 2), 200, 0], [(2, affordance, 2, 1), 200, 1]),
-                *([(affordance, activity, 1), 400, activity], [(2, activity, 2), 400, 0]),
-            ]
-        files |= {f"{video}_{s - 1}_{s}": [[(1, 1, 1), 40, 3], [(2, 2, 2), 40, 0], [(1, 1, 1), 160, 0]] for s in (2, 3)}
-        (folder / f"segments_svm_format/{video}.txt").write_text(
-            "3 2\n" + "".join(f"/path/{name}.txt\n" for name in files)
-        )
-        for name, lines in (files | {f"{video}_4": []}).items():
-            (folder / f"features_binary_svm_format/{name}.txt").write_text(
-                "\n".join(["0", *(feature_line(*line) for line in lines)])
-            )
-    return folder
+    return write_cad120(tmp_path_factory.mktemp("cad120"), videos=8)
 
 
 def test_features_land_in_their_own_columns(cad120):
@@ -142,3 +116,36 @@ def test_images_that_share_a_name_are_told_apart(tmp_path):
     ]
     with pytest.raises(ZsarError, match="could be"):
         names.find("1.jpg")
+    assert names.find("v3/1.jpg") is None
+    assert names.find("val2014/COCO_val2014_000000000007.jpg") == "/data/000000000007.jpg"
+    assert ImageNames(["1.jpg"]).find("v3/1.jpg") == "1.jpg"
+
+
+def write_pairs(path, *entries):
+    boxes = {"file_name": "a.jpg", "boxes_h": [[0, 0, 9, 9]], "boxes_o": [[5, 5, 20, 20]], "objects": [0]}
+    annotations = [boxes | entry for entry in entries]
+    path.write_text(json.dumps({"classes": ["hold", "ride"], "objects": ["horse"], "annotations": annotations}))
+    return path
+
+
+def test_entries_for_one_image_are_joined_and_a_plain_verb_is_scored(tmp_path):
+    truth = write_pairs(tmp_path / "truth.json", {"actions": [0]}, {"actions": [1]})
+    (image,) = hoi.read_annotations([truth, truth]).images
+    assert [each.verb for each in image.interactions] == ["hold obj", "ride obj"]
+    guess = {"person_box": [0, 0, 9, 9], "verb": "hold", "object_box": [5, 5, 20, 20], "score": 1}
+    (predictions := tmp_path / "predictions.json").write_text(json.dumps([{"image": "a.jpg", "interactions": [guess]}]))
+    assert hoi.evaluate_images(truth, predictions=predictions).scenario_1 == 50
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"), [({"actions": [-1]}, "-1 is not"), ({"actions": [0], "file_name": 7}, "7")]
+)
+def test_a_malformed_entry_is_named(tmp_path, entry, cause):
+    with pytest.raises(ZsarError, match=f"truth.json.*{cause}"):
+        hoi.read_annotations(write_pairs(tmp_path / "truth.json", entry))
+
+
+def test_a_comma_that_may_mark_thousands_is_refused(tmp_path):
+    (boxes := tmp_path / "boxes.csv").write_text("image;label;x1;y1;x2;y2\na.jpg;person;0,5;0;1,200;90")
+    with pytest.raises(ZsarError, match=r"line 2.*x2.*ambiguous"):
+        read_boxes(boxes, ["a.jpg"])

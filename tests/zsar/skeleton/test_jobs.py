@@ -5,6 +5,7 @@ import torch
 from zsar import skeleton
 from zsar.skeleton import Clip, Recipe, load_layout
 from zsar.skeleton.feed import Feed
+from zsar.skeleton.lists import divide, read_list
 
 MOVING = {"wave": [7, 9], "kick": [13, 15], "nod": [0, 1, 2]}
 
@@ -97,6 +98,29 @@ def test_awkward_arrays_and_labels(listing, tmp_path):
     assert np.isfinite(Clip.of("a", centred - centred[:, :1]).points).all()
     with pytest.raises(skeleton.jobs.ZsarError, match="transpose"):
         Feed(Recipe(), load_layout("ntu25"), 1, 3, 1).prepare(Clip.of("a", np.ones((3, 9, 25, 2))))
+
+
+def test_a_clip_that_does_not_fit_costs_only_itself(tmp_path):
+    clips = [(performance("wave", 0), "Wave"), (performance("wave", 1), "wave"), (performance("kick", 2), "kick")]
+    clips.append((performance("kick", 3, joints=18), "kick"))
+    result = skeleton.train(clips, tmp_path, layout="coco17", recipe=Recipe("pbgcn", epochs=1))
+    assert (result.clips, result.classes, len(result.failed)) == (3, 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("coordinates", "points", "message"),
+    [(2, np.random.default_rng(0).normal(size=(9, 17, 3)), "is 3D"), (3, performance("wave", 0), "is 2D")],
+)
+def test_a_depth_and_a_confidence_are_not_taken_for_each_other(coordinates, points, message):
+    with pytest.raises(skeleton.jobs.ZsarError, match=message):
+        Feed(Recipe(), load_layout("coco17"), 1, coordinates, 1).prepare(Clip.of("a", points))
+
+
+def test_ntus_subject_splits(tmp_path):
+    for performer in range(1, 107):
+        (tmp_path / f"S001C001P{performer:03}R001A001.skeleton").touch()
+    trained, tested = divide(read_list(tmp_path), "cross-subject", 1, 0)
+    assert (len(trained), len(tested), sum(int(entry.file.name[9:12]) <= 40 for entry in trained)) == (53, 53, 20)
 
 
 def test_all_ten_halves(listing, tmp_path):

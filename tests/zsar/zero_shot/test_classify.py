@@ -57,6 +57,21 @@ def test_a_full_cache_does_not_change_the_answer(footage, tmp_path):
     assert zsar.classify(clip, "talking in a car, swimming", effort="full")[0].segments_scored == 16
 
 
+def test_one_frame_settles_it_only_where_a_label_applies(footage):
+    talking = footage / "carphone_pristine.mp4"
+    assert zsar.classify(talking, "talking in a car, swimming")[0].segments_scored == 1
+    frames = np.stack([picture for _, picture in media.pictures_at(talking, range(16))])
+    frames[7] = media.BLUE
+    (result,) = zsar.classify(frames, "talking in a car, swimming")
+    assert result.segments_scored > 1 and result.predictions[0].label == "talking in a car"
+
+
+def test_a_report_never_overwrites_a_video(cli, footage, tmp_path):
+    clip = shutil.copy(footage / "bikes.mp4", tmp_path)
+    assert "overwrite" in cli("classify", "--labels", LABELS, "--report", clip, footage / "bikes.mp4", status=2).err
+    assert Path(clip).read_bytes() == (footage / "bikes.mp4").read_bytes()
+
+
 def test_match_says_whether_one_label_applies(footage):
     right, wrong = (
         zsar.classify(footage / "carphone_pristine.mp4", [label])[0] for label in ("talking in a car", "skiing")
@@ -133,34 +148,12 @@ def test_bad_usage_exits_with_2(cli, arguments, message):
 def test_a_model_ranks_new_labels_in_a_new_process(cli, dataset, footage, tmp_path):
     summary = cli("train", dataset, "--out", model := tmp_path / "model", "--format", "json").json
     assert (summary["videos"], summary["classes"]) == (16, 4)
-    command = [
-        ZSAR,
-        "classify",
-        footage / "bikes.mp4",
-        "--labels",
-        LABELS,
-        "--model",
-        model,
-        "--method",
-        "tsgcn",
-        "--format",
-        "json",
-    ]
-    (item,) = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    command = ["classify", footage / "bikes.mp4", "--labels", LABELS, "--model", model]
+    (item,) = json.loads(subprocess.check_output([ZSAR, *command, "--method", "tsgcn", "--format", "json"]))
     assert item["predictions"][0]["label"] == "cycling" and item["predictions"][0]["evidence"]
     (here,) = zsar.classify(footage / "bikes.mp4", "cooking, swimming, cycling", model=model, method="tsgcn")
     assert scores_of(here) == pytest.approx({p["label"]: p["score"] for p in item["predictions"]}, rel=1e-4)
-    wrong = cli(
-        "classify",
-        footage / "bikes.mp4",
-        "--labels",
-        LABELS,
-        "--model",
-        model,
-        "--scorer",
-        "timm/resnet18.a1_in1k",
-        status=1,
-    )
+    wrong = cli(*command, "--scorer", "timm/resnet18.a1_in1k", status=1)
     assert "trained with the scorer google/siglip-base-patch16-224, not timm/resnet18" in wrong.err
 
 

@@ -10,6 +10,7 @@ import media
 import zsar
 from video import features
 from zsar.zero_shot.timelines import best_path
+from zsar_base.files import home
 
 
 def test_a_timeline_has_labels_and_null(cli, joined):
@@ -55,6 +56,9 @@ def test_search_follows_its_folder(cli, joined, footage, tmp_path, monkeypatch):
     outcome = cli("search", tmp_path, "a cartoon rabbit", "--format", "json", status=1)
     assert {hit["video"] for hit in outcome.json} == {bikes} and outcome.json[0]["score"] > 0.5
     assert "bad.mp4: is empty" in outcome.err
+    indexes = set(home().glob("libraries/*/*.f32"))
+    assert len(zsar.search(tmp_path, "a cartoon rabbit").failed) == 1
+    assert set(home().glob("libraries/*/*.f32")) == indexes != set()
 
 
 def test_one_video_does_not_crowd_out_the_rest(footage, tmp_path):

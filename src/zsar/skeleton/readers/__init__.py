@@ -1,6 +1,5 @@
 """Skeleton files of every supported format, as clips."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from zsar.skeleton.readers.clip import Clip
 from zsar.skeleton.readers.keypoints import OPENPOSE_FILE, openpose_files, read_coco, read_openpose
 from zsar.skeleton.readers.ntu import read_ntu
 from zsar_base.errors import ZsarError, first_line
-from zsar_base.files import PathLike, read_text
+from zsar_base.files import PathLike, read_json
 
 __all__ = ["Clip", "read_clip"]
 
@@ -45,7 +44,7 @@ def _read(path: Path) -> tuple[np.ndarray, dict[int, str]]:
         return read_acclaim(path), {31: "hdm05"}
     if suffix != ".json":
         raise ValueError("is not a .npy, .skeleton, .amc or .json file")
-    data = json.loads(read_text(path))
+    data = read_json(path)
     if "skeletons" in data:
         return np.array(data["skeletons"], np.float32), {20: "kinect20"}
     return read_coco(data), {17: "coco17"}

@@ -1,6 +1,5 @@
 """2D keypoints from pose detectors: OpenPose's folders and COCO's JSON. Both give x, y and a confidence."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Hashable
@@ -12,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 
 from video.paths import numeric_order
 from zsar.skeleton.readers.clip import by_person
-from zsar_base.files import read_text
+from zsar_base.files import read_json
 
 OPENPOSE_FILE = re.compile(r"(?!\.)(.*?)_?(\d+)_keypoints\.json")
 
@@ -39,7 +38,7 @@ def read_openpose(files: dict[int, Path]) -> np.ndarray:
         raise ValueError("its frame numbers are too far apart for one clip")
     frames = []
     for number in range(min(files), max(files) + 1):
-        people = json.loads(read_text(files[number]))["people"] if number in files else []
+        people = read_json(files[number])["people"] if number in files else []
         frames.append([_joints(person.get("pose_keypoints_2d") or person["pose_keypoints"]) for person in people])
     return _tracked(frames)
 
