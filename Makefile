@@ -14,9 +14,10 @@ GRAPH = $(call quote,$(OUT)/graph)
 FEATURES = $(call quote,$(OUT)/features)
 # Left out, these are the ones that the graph was built with.
 PARTS = $(call option,preset,$(PRESET)) $(call option,scorer,$(SCORER)) $(OPTIONS)
+OLDEST := .venv/oldest
 DEMO_CLIP := .venv/demo/bikes.mp4
 
-.PHONY: install demo test faults lint bench bench-all build-kg extract-objects evaluate vocabulary
+.PHONY: install demo test test-oldest faults lint bench-peer bench bench-all build-kg extract-objects evaluate vocabulary
 
 install: $(INSTALLED)
 
@@ -37,6 +38,13 @@ demo: $(INSTALLED) $(DEMO_CLIP)
 test: $(INSTALLED) $(DEMO_CLIP)
 	$(BIN)/pytest
 
+# The tests again, on the oldest release of each dependency that pyproject.toml allows.
+test-oldest: $(DEMO_CLIP)
+	$(PYTHON) -m venv $(OLDEST) && cp -r .venv/demo $(OLDEST)
+	grep -oE '"[A-Za-z0-9_-]+>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' > $(OLDEST)/oldest.txt
+	$(OLDEST)/bin/pip install --constraint $(OLDEST)/oldest.txt -e ".[dev]"
+	$(OLDEST)/bin/pytest
+
 faults: $(INSTALLED) $(DEMO_CLIP)
 	KILLS=20 $(BIN)/pytest tests/pipelines/test_faults.py
 
@@ -46,13 +54,18 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(INSTALLED) $(DEMO_CLIP)
+bench-peer: $(INSTALLED) $(DEMO_CLIP)
 	$(BIN)/python benchmarks/peer.py $(if $(DATA),$(call quote,$(DATA)),--samples $(call quote,$(SHARED))) $(OPTIONS)
 
-bench-all: bench
-	$(BIN)/python benchmarks/latency.py
-	$(BIN)/python benchmarks/models.py
+bench: bench-peer
+	$(BIN)/python benchmarks/latency.py clip long googlenet rate
+	$(BIN)/python benchmarks/models.py tsgcn
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/shortcuts.py $(call quote,$(or $(DATA),$(SHARED)/ucf101_frames.tar))
+
+bench-all: bench
+	$(BIN)/python benchmarks/latency.py dump growth
+	$(BIN)/python benchmarks/models.py agcn pbgcn gpnn
 
 build-kg: $(INSTALLED)
 	@$(if $(DATA),,sort -fu benchmarks/ucf101.txt benchmarks/hmdb51.txt |) $(BIN)/zsar kg build \

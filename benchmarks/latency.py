@@ -1,13 +1,15 @@
 """What one user waits for: a single clip, first use, a long video, the paper's scorer, and importing ConceptNet.
 
-Usage: latency.py [clip] [long] [googlenet] [dump] [growth]
+Usage: latency.py [clip] [long] [googlenet] [rate] [dump] [growth]
 """
 
+import os
 import statistics
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+import timeit
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import av
@@ -15,6 +17,7 @@ import numpy as np
 
 from inputs import long_video, slide_show, write_dump
 from timing import DEMO_CLIP, ZSAR, fresh_copy, machine, timed
+from zsar_base.cores import usable_cores
 
 XCLIP = (sys.executable, Path(__file__).with_name("xclip.py"))
 LABELS = ["cycling", "swimming", "cooking", "dancing", "reading"]
@@ -108,6 +111,41 @@ def googlenet(scratch):
     )
 
 
+def rate(scratch):
+    """SigLIP's multiplications a second, beside those of a bare int8 product of its largest shape, on every core."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    from video.scorers.loading import load_scorer
+    from zsar.presets import SIGLIP
+
+    tokens, width, layers = 196, 768, 12
+    in_a_frame = tokens * width * (layers * (12 * width + 2 * tokens) + 3 * width)  # the last: patches and pooling
+    os.environ["ZSAR_HOME"] = str(scratch / "home")
+    scorer, random = load_scorer(SIGLIP, "int8", "cpu"), np.random.default_rng(0)
+    import onnxruntime
+
+    product = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["x", "w"], ["y"])],
+        "product",
+        [helper.make_tensor_value_info("x", TensorProto.UINT8, (tokens, width))],
+        [helper.make_tensor_value_info("y", TensorProto.INT32, None)],
+        [numpy_helper.from_array(random.integers(-64, 64, (width, 4 * width), np.int8), "w")],
+    )
+    (options := onnxruntime.SessionOptions()).intra_op_num_threads = 1
+    model = helper.make_model_gen_version(product, opset_imports=[helper.make_opsetid("", 20)])
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    frames, x = random.integers(0, 255, (32, 224, 224, 3), np.uint8), random.integers(0, 255, (tokens, width), np.uint8)
+
+    def products():
+        with ThreadPoolExecutor(usable_cores()) as threads:
+            list(threads.map(lambda _: session.run(None, {"x": x})[0].size, range(1000)))
+
+    jobs = {lambda: scorer.encode(frames): len(frames) * in_a_frame, products: 1000 * tokens * 4 * width**2}
+    rounds = [[count / timeit.timeit(job, number=1) / 1e9 for job, count in jobs.items()] for _ in range(RUNS + 1)]
+    ours, bare = np.median(rounds[1:], axis=0)
+    print(f"SigLIP: {ours:.0f} GMAC a second; a bare int8 product {bare:.0f}, so {ours / bare:.0%} of it")
+
+
 def dump(scratch):
     for lines in (600_000, 6_000_000):
         # A child's peak memory starts from its parent's, so this process has to stay small.
@@ -125,7 +163,7 @@ def dump(scratch):
 
 if __name__ == "__main__":
     print(machine())
-    parts = {"clip": one_clip, "dump": dump, "growth": growth, "long": long, "googlenet": googlenet}
+    parts = {"clip": one_clip, "dump": dump, "growth": growth, "long": long, "googlenet": googlenet, "rate": rate}
     with tempfile.TemporaryDirectory() as folder:
         for part in sys.argv[1:] or parts:
             parts[part](Path(folder))

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import pandas
 
-from kg.labels import plain_words, read_labels
+from kg.labels import read_labels
 from timing import DEMO_CLIP, ZSAR, fresh_copy, machine, timed
 from zsar import read_dataset
 from zsar_base.figures import figure_file
+from zsar_base.words import plain_words
 
-PEER = "X-CLIP B/32"
 HERE = Path(__file__).parent
-XCLIP = (sys.executable, HERE / "xclip.py")
+PEERS = {"X-CLIP B/32": HERE / "xclip.py", "X-CLIP B/32, int8": HERE / "xclip_int8.py"}
 
 
 def labelled_clips(folder, scratch):
@@ -36,17 +36,18 @@ def run_zsar(videos, labels, home, *options):
     return run, [item["predictions"][0]["label"] for item in json.loads(run.output)]
 
 
-def run_xclip(videos, labels):
-    run = timed(*XCLIP, labels, *videos)
+def run_peer(script, videos, labels, home):
+    run = timed(sys.executable, script, labels, *videos, home=home)
     return run, run.output.splitlines()
 
 
 def plot(totals, path):
     with figure_file(path, 6, 3.6) as figure:
         axes = figure.add_subplot(xlabel="clips a second, whole process", ylabel="top-1 accuracy, %")
-        ours = totals[totals.model != PEER].sort_values("clips_per_second")
+        ours = totals[~totals.model.isin(PEERS)].sort_values("clips_per_second")
         axes.plot(ours.clips_per_second, ours.accuracy, "o-", label="zsar, by --effort")
-        axes.plot(totals[totals.model == PEER].clips_per_second, totals[totals.model == PEER].accuracy, "s", label=PEER)
+        for peer in totals[totals.model.isin(PEERS)].itertuples():
+            axes.plot(peer.clips_per_second, peer.accuracy, "s", label=peer.model)
         for row in ours.itertuples():
             axes.annotate(
                 row.model.split()[-1],
@@ -75,10 +76,11 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         (warm_up := Path(scratch, "labels.txt")).write_text("sleeping\nreading")
         run_zsar([DEMO_CLIP], warm_up, Path(scratch, "home"))
-        run_xclip([DEMO_CLIP], warm_up)
+        for script in PEERS.values():
+            run_peer(script, [DEMO_CLIP], warm_up, Path(scratch, "home"))
         for folder in datasets:
             videos, truth, labels = labelled_clips(folder, scratch)
-            runs = {PEER: run_xclip(videos, labels)}
+            runs = {name: run_peer(script, videos, labels, Path(scratch, "home")) for name, script in PEERS.items()}
             for effort in (None, *arguments.efforts):
                 home = shutil.copytree(Path(scratch, "home"), Path(scratch, "copy"))
                 runs[f"zsar {effort or 'default'}"] = run_zsar(
@@ -94,8 +96,10 @@ def main():
     table = pandas.concat([table, table.groupby("model", as_index=False, sort=False).sum().assign(data="all")])
     table = table.assign(accuracy=100 * table.right / table.clips, clips_per_second=table.clips / table.seconds)
     print(machine(), table.drop(columns="right").round(1).to_string(index=False), sep="\n")
-    peer, ours, *_ = (totals := table[table.data == "all"]).itertuples()
-    print(f"zsar: {peer.seconds / ours.seconds:.2f} times the throughput, {ours.accuracy - peer.accuracy:+.1f} points")
+    *peers, ours = (totals := table[table.data == "all"])[: len(PEERS) + 1].itertuples()
+    for peer in peers:
+        ratio, lead = peer.seconds / ours.seconds, ours.accuracy - peer.accuracy
+        print(f"zsar against {peer.model}: {ratio:.2f} times the throughput, {lead:+.1f} points")
     if arguments.plot:
         plot(totals, arguments.plot)
 

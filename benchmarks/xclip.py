@@ -23,17 +23,23 @@ def read_frames(video):
 
 
 @torch.inference_mode()
-def main(labels_file, *videos):
+def prepare(labels_file):
+    """The model, and a function from a video to its best label."""
     labels = Path(labels_file).read_text().splitlines()
     model, processor = XCLIPModel.from_pretrained(MODEL).eval(), AutoImageProcessor.from_pretrained(MODEL)
     text = AutoTokenizer.from_pretrained(MODEL)(labels, padding=True, return_tensors="pt")
     # X-CLIP adapts the texts to each video after its text tower, so only that tower's output can be reused.
     encoded = model.text_model(**text)
     model.text_model.forward = lambda *arguments, **options: encoded
-    for video in videos:
+
+    @torch.inference_mode()
+    def best_label(video):
         pixels = processor(read_frames(video), return_tensors="pt").pixel_values.reshape(1, FRAMES, 3, 224, 224)
-        print(labels[model(pixel_values=pixels, **text).logits_per_video.argmax()])
+        return labels[model(pixel_values=pixels, **text).logits_per_video.argmax()]
+
+    return model, best_label
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    _, best_label = prepare(sys.argv[1])
+    print(*map(best_label, sys.argv[2:]), sep="\n")
