@@ -4,6 +4,7 @@ import dataclasses
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -112,6 +113,12 @@ class _Look:
     seen: Observations
     scores: np.ndarray
     graph_shares: np.ndarray
+    ranker: Ranker
+
+    @cached_property
+    def match(self) -> float:
+        """Not needed in every round, and it compares the video with every known object."""
+        return float(self.ranker.match(self.seen)[0])
 
 
 class Classifier:
@@ -206,21 +213,20 @@ class Classifier:
             segments = sorted(segments + more)
             seen = self._observe(features := clip.features([spans[segment] for segment in segments]))
             (scores,), (through_graph,) = self.ranker.probabilities(self.method, seen)
-            if more is rounds[-1] or self._is_settled(scores, seen, features, earlier_best):
+            look = _Look(clip.name, seen, scores, through_graph / np.maximum(scores, 1e-300), self.ranker)
+            if more is rounds[-1] or self._is_settled(look, features, earlier_best):
                 break
             earlier_best = int(scores.argmax()) if len(segments) > 1 else None
-        return _Look(clip.name, seen, scores, through_graph / np.maximum(scores, 1e-300))
+        return look
 
-    def _is_settled(
-        self, scores: np.ndarray, seen: Observations, features: np.ndarray, earlier_best: int | None
-    ) -> bool:
+    def _is_settled(self, look: _Look, features: np.ndarray, earlier_best: int | None) -> bool:
         """Whether more frames are unlikely to change the answer. With one label they still inform `match`."""
-        if len(scores) == 1:
+        if len(look.scores) == 1:
             return False
-        best = scores.argmax()
-        leads_clearly = scores[best] >= _CLEAR_LEAD * np.partition(scores, -2)[-2]
+        best = look.scores.argmax()
+        leads_clearly = look.scores[best] >= _CLEAR_LEAD * np.partition(look.scores, -2)[-2]
         if len(features) == 1:  # some label leads on a title card too, so it has to match as well
-            return leads_clearly and self.ranker.match(seen)[0] >= 0.5
+            return leads_clearly and look.match >= 0.5
         if leads_clearly or best == earlier_best:
             return True
         by_frame, _ = self.ranker.probabilities(self.method, self.observe_each(features))
@@ -233,9 +239,7 @@ class Classifier:
             Prediction(self.labels[index].text, float(look.scores[index]), float(look.graph_shares[index]), evidence)
             for index, evidence in zip(best, explained + [[] for _ in best], strict=False)
         ]
-        return Classification(
-            look.video, float(self.ranker.match(look.seen)[0]), predictions, look.seen.scores.shape[1]
-        )
+        return Classification(look.video, look.match, predictions, look.seen.scores.shape[1])
 
     def _evidence(self, scores: np.ndarray, labels: Sequence[int]) -> list[list[Evidence]]:
         if self.method == "name":
