@@ -86,8 +86,9 @@ class Graph:
 
     def index(self, label: str) -> int:
         if (index := self.find(label)) is None:
-            close = difflib.get_close_matches(label, self.actions, n=3, cutoff=0.4)
-            raise ZsarError(f"the graph has no action {label!r}" + (f"; it has {', '.join(close)}" if close else ""))
+            close = difflib.get_close_matches(label, self.actions, n=5, cutoff=0)
+            among = "it has" if len(close) == len(self.actions) else f"the nearest of its {len(self.actions)} are"
+            raise ZsarError(f"the graph has no action {label!r}; {among} {', '.join(close)}")
         return index
 
     def links(self, label: str) -> list[Link]:

@@ -12,6 +12,7 @@ from zsar_base.words import plain_words
 MAX_LABELS = 10_000
 MAX_LABEL_LENGTH = 300
 
+_HEADER = re.compile(r"(id|index|number)\s*[,;\t]\s*(name|label|class|action)", re.IGNORECASE)
 _NUMBERED = re.compile(r"(\d{1,9})[.):,;]?\s+(\S.*)|(\d{1,9})[,;](\D.*)")
 
 
@@ -34,8 +35,12 @@ class Label:
 def as_labels(labels: str | Iterable[str | Label]) -> list[Label]:
     """Check a list of labels. One string is split at the commas that are not in brackets."""
     texts = re.findall(r"(?:\([^()\n]{0,300}\)|[^,\n])+", labels) if isinstance(labels, str) else labels
+    if isinstance(labels, str) and [labels] == texts and re.search(r";(?![^()]*\))", labels):
+        raise UsageError(f"{labels[:60]!r} would be one label; separate labels with commas")
     by_phrase: dict[str, Label] = {}
     for given in texts:
+        if not isinstance(given, str | Label):
+            raise UsageError(f"a label is text, not {given!r}")
         text = given.text if isinstance(given, Label) else given.strip()
         if len(text) > MAX_LABEL_LENGTH:
             raise UsageError(f"the label {text[:30]!r}... exceeds the limit of {MAX_LABEL_LENGTH} characters")
@@ -55,7 +60,7 @@ def as_labels(labels: str | Iterable[str | Label]) -> list[Label]:
 
 
 def read_labels(path: PathLike) -> list[str]:
-    """One label a line. Numbers in front, as in UCF101's `classInd.txt`, are dropped."""
+    """One label a line. Numbers in front, as in UCF101's `classInd.txt`, are dropped, and so are comments."""
     with reading(path) as file:
         size = file.stat().st_size
     if size > 4 * MAX_LABELS * MAX_LABEL_LENGTH:
@@ -63,9 +68,16 @@ def read_labels(path: PathLike) -> list[str]:
     text = read_text(path)
     if "\0" in text:
         raise ZsarError(f"{path}: not UTF-8 text; save it as UTF-8")
-    lines = [line for raw in text.splitlines() if (line := _unquoted(raw))]
+    if re.match(r'\s*[\[{]\s*["\[{]', text):
+        raise UsageError(f"{path}: is JSON, but labels go one a line")
+    written = [line for line in text.splitlines() if _unquoted(line) and not line.startswith("# ")]
+    lines = _without_numbers(list(map(_unquoted, written)))
+    if len(lines) == 1 and '"' not in written[0] and re.search(r"[,;](?![^()]*\))", lines[0]):
+        raise UsageError(
+            f"{path}: its only line may be several labels; put each on its own line, or the whole in quotes"
+        )
     try:
-        return [label.text for label in as_labels(_without_numbers(lines))]
+        return [label.text for label in as_labels(lines)]
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
 
@@ -78,6 +90,8 @@ def _unquoted(line: str) -> str:
 
 
 def _without_numbers(lines: list[str]) -> list[str]:
+    if lines and _HEADER.fullmatch(lines[0]):
+        lines = lines[1:]
     matches = [match for line in lines if (match := _NUMBERED.fullmatch(line))]
     if not matches or len(matches) < len(lines):
         return lines

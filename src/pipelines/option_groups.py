@@ -55,8 +55,8 @@ def _preset_choice(parts: dict[str, Any]) -> PresetChoice:
 
 _part, _gpnn = functools.partial(_option, "Preset"), functools.partial(_option, "Training")
 
-_SCORER = {
-    "preset": _part(Literal["modern", "paper"], "Default: that of --model or --graph, or else modern."),
+_PRESET = {
+    "preset": _part(Literal["modern", "paper"], "Default: that of a model or graph given, or else modern."),
     "scorer": _part(
         str, "A CLIP, SigLIP or timm model, by name or folder; googlenet, or its weights.", metavar="MODEL"
     ),
@@ -64,12 +64,8 @@ _SCORER = {
     "sampling": _part(Literal["middle", "all"], "Each segment's middle frame, or the mean of all its frames."),
     "precision": _part(Literal["int8", "float32"], "The scorer's arithmetic; on CUDA, int8 means half."),
     "device": _part(Device, "Where networks run."),
-}
-_GRAPH = {
     "vectors": _part(str, "An image-text model, skip-gram, a word2vec file or a gensim-data name.", metavar="SOURCE"),
     "objects_per_action": _part(int, "How many objects each action may link to."),
-}
-_TSGCN = {
     "bfloat16": _part(bool, "Train TS-GCN in mixed precision, where the hardware has it."),
     "epochs": _part(int, "How long TS-GCN trains."),
 }
@@ -83,7 +79,5 @@ _GPNN = {
     "adjacency_loss": _gpnn(bool, "Teach the graph the true links, as by default."),
 }
 
-with_scorer_options = _group(_SCORER, _preset_choice)
-with_ranking_options = _group(_SCORER | _GRAPH, _preset_choice)
-with_preset_options = _group(_SCORER | _GRAPH | _TSGCN, _preset_choice)
+with_preset_options = _group(_PRESET, _preset_choice)
 with_gpnn_options = _group(_GPNN, dict)

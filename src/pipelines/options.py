@@ -1,11 +1,13 @@
 """Options that several commands share, so that they read the same everywhere."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from pipelines.output import Format
+from video.paths import VIDEO_SUFFIXES
 from zsar import choices
 from zsar_base import devices
 from zsar_base.errors import UsageError
@@ -15,8 +17,8 @@ from zsar_base.files import writable
 
 def check_output(path: str | None) -> str | None:
     """Refuses an unusable path before the work, not after it."""
-    if path is not None:
-        writable(path)
+    if path is not None and writable(path).exists() and Path(path).suffix.lower() in VIDEO_SUFFIXES:
+        raise UsageError(f"{path} is a video, and would be overwritten")
     return path
 
 
@@ -36,7 +38,9 @@ Paths = Annotated[list[str], Argument(metavar="PATH...", help="Videos, images, o
 DatasetPath = Annotated[
     str, Argument(metavar="DATASET", help="A folder with one sub-folder per class, or a table of file,label.")
 ]
-LabelText = Annotated[str | None, Option("--labels", help='Action names: "cycling, fencing (the sport)".')]
+LabelText = Annotated[
+    list[str] | None, Option("--labels", metavar="TEXT", help='Action names: "cycling, fencing (the sport)".')
+]
 LabelFile = Annotated[str | None, Option("--labels-file", metavar="FILE", help="Action names, one a line.")]
 GraphFile = Annotated[str | None, Option("--graph", metavar="GRAPH", help="A graph from `zsar kg build`.")]
 FeatureFolder = Annotated[
@@ -72,9 +76,19 @@ def refuse_unused(reason: str, **given: object) -> None:
             raise UsageError(f"--{name.replace('_', '-')} does not apply {reason}")
 
 
-def labels_from(text: str | None, file: str | None) -> list[str]:
+def keep_inputs(out: str | None, *inputs: str | None) -> None:
+    for path in filter(None, inputs):
+        if out and Path(out).is_file() and Path(path).exists() and Path(out).samefile(path):
+            raise UsageError(f"--out would overwrite the input {path}")
+
+
+def labels_from(texts: list[str] | None, file: str | None) -> list[str]:
     from kg.labels import as_labels, read_labels
 
-    if (text is None) == (file is None):
+    if (not texts) == (file is None):
         raise UsageError("give the action names with either --labels or --labels-file")
-    return read_labels(file) if file is not None else [label.text for label in as_labels(text or "")]
+    if file is not None:
+        return read_labels(file)
+    if (text := ",".join(texts or ())).lower().endswith((".txt", ".csv")) and os.path.isfile(text):  # noqa: PTH113 (Path raises on a long name)
+        raise UsageError(f"{text} is a file; give it as --labels-file")
+    return [label.text for label in as_labels(text)]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from zsar.presets import preset as preset
     from zsar.storage import clear_stored as clear_stored
     from zsar.storage import stored as stored
-    from zsar.zero_shot.classification import Classification as Classification
+    from zsar.zero_shot.answers import Classification as Classification
     from zsar.zero_shot.classification import Classifier as Classifier
     from zsar.zero_shot.classification import classify as classify
     from zsar.zero_shot.dataset import read_dataset as read_dataset
@@ -49,7 +49,8 @@ _NAMES_IN = {
     "kg.labels": ["read_labels"],
     "kg.picture": ["draw_neighbourhood"],
     "zsar.presets": ["Preset", "preset"],
-    "zsar.zero_shot.classification": ["Classification", "Classifier", "classify"],
+    "zsar.zero_shot.answers": ["Classification"],
+    "zsar.zero_shot.classification": ["Classifier", "classify"],
     "zsar.zero_shot.dataset": ["read_dataset"],
     "zsar.zero_shot.evaluation": ["Evaluation", "evaluate", "rerun"],
     "zsar.zero_shot.plots": ["plot_evaluation"],

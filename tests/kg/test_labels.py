@@ -34,6 +34,9 @@ def test_a_label_file_reads_the_same_however_it_was_saved(tmp_path_factory, labe
     [
         ("mixing, then baking\ncafé\n跳舞", ["mixing, then baking", "café", "跳舞"]),
         ('"mixing, then baking"\nrowing,,', ["mixing, then baking", "rowing"]),
+        ('"mixing, then baking"', ["mixing, then baking"]),
+        ("fencing (a sport, with swords)", ["fencing (a sport, with swords)"]),
+        ("# My labels\nid,name\n0,abseiling\n1,air drumming", ["abseiling", "air drumming"]),
         ("100 metre sprint\n400 metre hurdles", ["100 metre sprint", "400 metre hurdles"]),
         ("180 Spin\n360 Flip", ["180 Spin", "360 Flip"]),
         ("36 HammerThrow\n47 JumpingJack", ["HammerThrow", "JumpingJack"]),
@@ -42,6 +45,15 @@ def test_a_label_file_reads_the_same_however_it_was_saved(tmp_path_factory, labe
 def test_labels_are_kept_whole(tmp_path, text, labels):
     (path := tmp_path / "labels.txt").write_text(text, encoding="utf-8")
     assert read_labels(path) == labels
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("cycling, swimming\n", "several labels"), ('[\n  "cycling",\n  "swimming"\n]', "is JSON")]
+)
+def test_a_list_in_another_form_is_not_taken_for_labels(tmp_path, text, message):
+    (path := tmp_path / "labels.txt").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        read_labels(path)
 
 
 def test_a_minus_sign_is_not_a_hyphen():
@@ -64,6 +76,8 @@ def test_a_description_is_not_split_and_is_not_the_name():
     ("labels", "message"),
     [
         ("PlayingGuitar, playing guitar", "'playing guitar' is given twice.*PlayingGuitar"),
+        ("cycling; swimming", "commas"),
+        ([1, 2], "text, not 1"),
         (" , ", "no labels"),
         (["x" * 301], "limit of 300"),
         ([f"label {number}" for number in range(MAX_LABELS + 1)], "limit of 10,000"),

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from importlib.metadata import version
@@ -82,3 +83,20 @@ def test_every_family_checks_its_arguments_alike(request):
 def test_the_scaling_benchmark_times_every_command():
     timed = [case.command for case in scaling.CASES.values()]
     assert [p for p in commands(get_command(app)) if not any(c.startswith(" ".join(p)) for c in timed)] == []
+
+
+def test_labels_add_up_and_a_file_is_not_a_label(cli, tmp_path):
+    build = ["kg", "build", "--conceptnet", "none", "--out", tmp_path / "graph", "--format", "json"]
+    assert cli(*build, "--labels", "rowing, archery", "--labels", "cycling").json["actions"] == 3
+    (labels := tmp_path / "labels.txt").write_text("rowing")
+    assert "--labels-file" in cli(*build, "--labels", labels, status=2).err
+
+
+def test_an_output_never_replaces_an_input_a_video_or_another_familys_model(cli, request, dataset, tmp_path):
+    for file in (labels := tmp_path / "labels.txt", tmp_path / "clip.mp4"):
+        file.write_text("rowing")
+        cli("kg", "build", "--labels-file", labels, "--conceptnet", "none", "--out", file, status=2)
+        assert file.read_text() == "rowing"
+    model = shutil.copytree(request.config.rootpath / "tests/formats/v1/agcn", tmp_path / "model")
+    assert "holds a skeleton model" in cli("train", dataset, "--out", model, status=1).err
+    assert zsar.skeleton.SkeletonModel.load(model).labels

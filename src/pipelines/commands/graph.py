@@ -54,6 +54,7 @@ def build(
     """
     if labels_from and (labels or labels_file):
         raise UsageError("give only one of --labels, --labels-file and --labels-from")
+    options.keep_inputs(out, labels_file, labels_from, edits, conceptnet)
     names = zsar.read_dataset(labels_from).classes if labels_from else options.labels_from(labels, labels_file)
     graph = zsar.build_graph(
         names, preset=choice.resolve(), conceptnet=conceptnet, edits=edits, api_url=api_url, dump_url=dump_url

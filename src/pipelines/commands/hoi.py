@@ -43,7 +43,7 @@ def train(
 ) -> None:
     """Train GPNN. An interrupted run resumes when repeated.
 
-    Example: zsar hoi train vcoco vcoco_trainval.json --images coco/images --out my-model
+    Example: zsar hoi train vcoco vcoco_trainval.json --images coco/images --out hoi-model
     """
     from zsar import hoi
     from zsar.hoi.detector import DETR
@@ -124,7 +124,7 @@ def predict(
 ) -> None:
     """Score (person, verb, object) triples in images.
 
-    Example: zsar hoi predict my-model photo.jpg --draw pictures
+    Example: zsar hoi predict hoi-model photo.jpg --draw pictures
     """
     from zsar import hoi
 

@@ -114,6 +114,7 @@ def evaluate(
 
     Example: zsar evaluate UCF-101 --graph runs/graph --features runs/features --splits Split.mat
     """
+    options.keep_inputs(out, dataset, graph, splits, conceptnet)
     _, preset = _graph_and_preset(graph, choice)
     result = zsar.evaluate(
         zsar.read_dataset(dataset, frame_folders=frame_folders),
@@ -145,6 +146,7 @@ def rerun(
 
     Example: zsar rerun runs/results.json
     """
+    options.keep_inputs(out, dataset, graph)
     _present(zsar.rerun(results, dataset=dataset, graph=graph, features=features), format, out, plot, report)
 
 
@@ -160,8 +162,9 @@ def _present(result: "zsar.Evaluation", format: Format, out: str | None, plot: s
         evaluation_report(result, report)
     covered = result.coverage
     say(
-        f"{result.protocol} protocol, {len(result.splits)} splits; {covered.classes_evaluated} of "
-        f"{covered.classes_listed} classes and {covered.videos_evaluated} of {covered.videos_listed} videos."
+        f"{result.protocol} protocol, {len(result.splits)} split{'s' * (len(result.splits) > 1)}; "
+        f"{covered.classes_evaluated} of {covered.classes_listed} classes and "
+        f"{covered.videos_evaluated} of {covered.videos_listed} videos."
     )
     if format == "table":
         rows = [
@@ -173,7 +176,7 @@ def _present(result: "zsar.Evaluation", format: Format, out: str | None, plot: s
         differences = [
             {
                 "paired difference": f"{c.method} - {c.baseline}",
-                "points": f"{c.difference:+.1f}",
+                "points per class": f"{c.difference:+.1f}",
                 "95% interval": f"{c.low:+.1f} to {c.high:+.1f}",
             }
             for c in result.comparisons

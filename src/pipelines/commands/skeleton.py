@@ -55,7 +55,7 @@ def train(
 ) -> None:
     """Train a model. An interrupted run resumes when repeated.
 
-    Example: zsar skeleton train clips.csv --model agcn --layout coco17 --out my-model
+    Example: zsar skeleton train clips.csv --model agcn --layout coco17 --out pose-model
     """
     from zsar import skeleton
 
@@ -82,7 +82,7 @@ def evaluate(
 ) -> None:
     """Measure top-1 accuracy on the clips that training left out.
 
-    Example: zsar skeleton evaluate my-model clips.csv
+    Example: zsar skeleton evaluate pose-model clips.csv
     """
     from zsar import skeleton
 
@@ -101,7 +101,7 @@ def predict(
 ) -> None:
     """Rank the model's labels for each clip.
 
-    Example: zsar skeleton predict my-model wave.npy --top 3
+    Example: zsar skeleton predict pose-model wave.npy --top 3
     """
     from zsar import skeleton
 
@@ -122,7 +122,7 @@ def draw(
 ) -> None:
     """Draw a layer's learned and per-sample graphs on the body or, with --layout, the parts.
 
-    Example: zsar skeleton draw my-model wave.npy --layer 3 --out graphs.png
+    Example: zsar skeleton draw pose-model wave.npy --layer 3 --out graphs.png
     """
     from zsar import skeleton
 

@@ -1,6 +1,7 @@
 """Commands for someone with videos and action names."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
@@ -8,14 +9,15 @@ from typer import Argument, Option
 
 import zsar
 from pipelines import options
-from pipelines.option_groups import PresetChoice, with_ranking_options, with_scorer_options
+from pipelines.option_groups import PresetChoice, with_preset_options
 from pipelines.output import show_each, top_for, write_table
 from zsar.choices import Effort, Method
 
 if TYPE_CHECKING:
-    from zsar.zero_shot.classification import Evidence
+    from zsar.zero_shot.answers import Evidence
 
 _TABLE_EVIDENCE = 3
+_DOUBTFUL_MATCH = 0.2
 
 MethodOption = Annotated[Method, Option(help="How labels are scored.")]
 ModelFolder = Annotated[str | None, Option("--model", metavar="DIR", help="A model from `zsar train`.")]
@@ -25,7 +27,7 @@ EffortOption = Annotated[
 ]
 
 
-@with_ranking_options
+@with_preset_options
 def classify(
     paths: options.Paths,
     *,
@@ -57,7 +59,7 @@ def classify(
                 kept.append(result)
             yield result
 
-    show_each(results(), format, _write_ranking)
+    show_each(results(), format, partial(_write_ranking, is_calibrated=classifier.pipeline.scorer_text is not None))
     if report:
         from pipelines.reports import classification_report
 
@@ -65,7 +67,7 @@ def classify(
     raise typer.Exit(1 if any(result.error for result in kept) else 0)
 
 
-@with_ranking_options
+@with_preset_options
 def timeline(
     video: Annotated[str, Argument(metavar="VIDEO", help="A video of any length.")],
     *,
@@ -92,7 +94,7 @@ def timeline(
         timeline_report(video, spans, report)
 
 
-@with_scorer_options
+@with_preset_options
 def search(
     folder: Annotated[str, Argument(metavar="FOLDER", help="Videos and images, at any depth.")],
     query: Annotated[str, Argument(metavar="QUERY", help="What to look for, in a few words.")],
@@ -130,18 +132,19 @@ def _classifier(
     )
 
 
-def _write_ranking(result: "zsar.Classification", file: TextIO) -> None:
+def _write_ranking(result: "zsar.Classification", file: TextIO, *, is_calibrated: bool) -> None:
     if result.error:  # already reported
         return
     rows = [
         {
             "label": prediction.label,
             "score": prediction.score,
-            "objects seen, and their links": ", ".join(map(_described, prediction.evidence[:_TABLE_EVIDENCE])),
+            "objects seen, their weights and links": ", ".join(map(_described, prediction.evidence[:_TABLE_EVIDENCE])),
         }
         for prediction in result.predictions
     ]
-    write_table(rows, file, title=f"{result.video}  (match {result.match:.2f})")
+    doubt = ": probably none of these" if is_calibrated and (result.match or 0) < _DOUBTFUL_MATCH else ""
+    write_table(rows, file, title=f"{result.video}  (match {result.match:.2f}{doubt})")
     file.write("\n")
 
 

@@ -11,7 +11,8 @@ from zsar_base import progress
 from zsar_base.files import PathLike, replacing
 
 if TYPE_CHECKING:
-    from zsar.zero_shot.classification import Classification, Classifier
+    from zsar.zero_shot.answers import Classification
+    from zsar.zero_shot.classification import Classifier
     from zsar.zero_shot.evaluation import Evaluation
     from zsar.zero_shot.searching import Hit
     from zsar.zero_shot.timelines import Span

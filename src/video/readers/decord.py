@@ -30,15 +30,21 @@ class DecordReader:
             video = decord.VideoReader(str(self._path.resolve()), num_threads=1)
             if len(video) != len(self.timeline):
                 raise ValueError(f"it counts {len(video)} frames, not {len(self.timeline)}")
-            reached, pixels = 0, video.next().asnumpy()
+            reached, pixels = 0, _next_frame(video)
             first = np.asarray(self._shown(pixels))
             if first.shape != self._first.shape or _difference(first, self._first) > _TOLERANCE:
                 raise ValueError("its first frame is not the one that a player shows")
             for number in numbers:
                 while reached < self._positions[number]:
                     self._heartbeat()
-                    reached, pixels = reached + 1, video.next().asnumpy()
+                    reached, pixels = reached + 1, _next_frame(video)
                 yield self._shown(pixels)
+
+
+def _next_frame(video: decord.VideoReader) -> np.ndarray:
+    """decord2 takes the padding after each row of a narrow frame for a fourth channel."""
+    height, width, _ = (pixels := video.next().asnumpy()).shape
+    return pixels.reshape(height, -1)[:, : 3 * width].reshape(height, width, 3)
 
 
 def _difference(one: np.ndarray, other: np.ndarray) -> float:

@@ -65,7 +65,8 @@ class Network:
         path.parent.mkdir(exist_ok=True)
         with FileLock(f"{path}.lock"):
             if not path.exists():
-                with progress.step("Compiling the model for this CPU (once)"), replacing(path) as draft:
+                kind = "text" if self._example.ndim == 1 else "image"
+                with progress.step(f"Compiling the {kind} network for this CPU (once)"), replacing(path) as draft:
                     from video.scorers.compiler import compile_network
 
                     compile_network(self._build, self._example, draft, int8=self._precision == "int8")

@@ -1,7 +1,7 @@
 """The one checkpoint format: a folder whose `model.npz` holds a family's header, weights and extra arrays."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,9 +18,14 @@ _MODEL_FILE = "model.npz"
 _PROGRESS_PATTERN = "unfinished-*.npz"
 
 
-def prepare_folder(folder: PathLike) -> Path:
+def prepare_folder(folder: PathLike, family: str) -> Path:
     """Call before training, so that a folder that cannot be used is refused at once."""
-    return claim_folder(folder, "model")
+    folder, held = claim_folder(folder, "model"), family
+    with suppress(ZsarError):  # there is no model, or a damaged one
+        held = FORMAT.read(folder / _MODEL_FILE)[0].get("family", family)
+    if held != family:
+        raise ZsarError(f"{folder}: holds a {held} model, which a {family} model would replace; choose another folder")
+    return folder
 
 
 def progress_file(folder: Path, run: str) -> Path:
@@ -29,7 +34,7 @@ def progress_file(folder: Path, run: str) -> Path:
 
 
 def save(folder: PathLike, family: str, header: Header, arrays: Arrays) -> None:
-    folder = prepare_folder(folder)
+    folder = prepare_folder(folder, family)
     FORMAT.write(folder / _MODEL_FILE, {"family": family, **header}, arrays)
     for unfinished in folder.glob(_PROGRESS_PATTERN):
         unfinished.unlink(missing_ok=True)

@@ -16,7 +16,7 @@ from zsar.hoi.detector import DETR, Detection, Detector
 from zsar.hoi.drawing import draw_scene
 from zsar.hoi.image_files import find_images, locate_images, read_boxes, read_predictions
 from zsar.hoi.metrics import HicoScores, VcocoScores, hico_map, vcoco_role_ap
-from zsar.hoi.model import HoiModel, HoiTraining, Recipe, as_model
+from zsar.hoi.model import FAMILY, HoiModel, HoiTraining, Recipe, as_model
 from zsar.hoi.scenes import Scene
 from zsar.results import Failure, Results, Tabular
 from zsar_base import progress
@@ -66,7 +66,11 @@ def train_images(
 ) -> HoiTraining:
     """Train on annotated images, which are anywhere under the folder `images`. `boxes` replace detecting."""
     started, recipe, truth = time.monotonic(), recipe or Recipe(), _as_annotations(annotations)
-    paths, folder, eye = locate_images(truth, images), checkpoint.prepare_folder(out), Detector(detector, device)
+    paths, folder, eye = (
+        locate_images(truth, images),
+        checkpoint.prepare_folder(out, FAMILY),
+        Detector(detector, device),
+    )
     scenes, failed = [], []
     for image, seen in zip(truth.images, _scenes(eye, paths, boxes), strict=True):
         if isinstance(seen, Failure):

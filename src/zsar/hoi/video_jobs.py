@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score
 
 from zsar.core import checkpoint
 from zsar.hoi.cad120 import AFFORDANCES, SUB_ACTIVITIES, Video, for_anticipation, read_cad120
-from zsar.hoi.model import HoiModel, HoiTraining, Recipe, as_model
+from zsar.hoi.model import FAMILY, HoiModel, HoiTraining, Recipe, as_model
 from zsar.hoi.scenes import UNLABELLED, Scene
 from zsar.results import Results, Tabular
 from zsar_base import progress
@@ -54,7 +54,9 @@ def train_cad120(
 ) -> HoiTraining:
     """Train on every listed video. With `anticipate`, the model labels each segment's successor."""
     started, videos = time.monotonic(), read_cad120(folder)
-    model, losses = _trained(videos, recipe or Recipe(), anticipate, seed, device, checkpoint.prepare_folder(out))
+    model, losses = _trained(
+        videos, recipe or Recipe(), anticipate, seed, device, checkpoint.prepare_folder(out, FAMILY)
+    )
     model.save(out)
     return HoiTraining.of(model, out, len(videos), losses, started, [])
 

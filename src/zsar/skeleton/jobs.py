@@ -19,7 +19,7 @@ from zsar.results import Failure, Results, Tabular
 from zsar.skeleton.feed import Feed
 from zsar.skeleton.layouts import Layout, load_layout
 from zsar.skeleton.lists import HALVES, Entry, divide, read_list
-from zsar.skeleton.model import SkeletonModel
+from zsar.skeleton.model import FAMILY, SkeletonModel
 from zsar.skeleton.readers import Clip, read_clip
 from zsar.skeleton.recipes import Recipe
 from zsar_base import progress
@@ -110,7 +110,7 @@ def train(
     layout, recipe = load_layout(layout), recipe or Recipe()
     if isinstance(clips, str | os.PathLike):
         clips = _pairs(divide(read_list(clips), protocol, fold, seed)[0])
-    folder = checkpoint.prepare_folder(out)
+    folder = checkpoint.prepare_folder(out, FAMILY)
     model, losses, failed = _trained(
         [(clip, str(label)) for clip, label in clips], recipe, layout, seed, device, folder
     )

@@ -19,6 +19,7 @@ from zsar.skeleton.layouts import Layout
 from zsar.skeleton.network import SkeletonNetwork
 from zsar.skeleton.pbgcn import pbgcn
 from zsar.skeleton.recipes import Recipe
+from zsar_base import progress
 from zsar_base.devices import Device
 from zsar_base.files import PathLike
 
@@ -81,7 +82,8 @@ class SkeletonModel:
             if self.feed.recipe.size == "default":
                 # Running averages lag behind the weights, and after a short run still remember their start.
                 with seeded(self.seed):
-                    update_bn(map(batch, torch.randint(len(prepared), (_NORM_BATCHES, schedule.batch_size))), network)
+                    draws = torch.randint(len(prepared), (_NORM_BATCHES, schedule.batch_size))
+                    update_bn(map(batch, progress.track(draws, "Settling batch norms", _NORM_BATCHES)), network)
             return losses
 
         return {name: train(name) for name in self.networks}

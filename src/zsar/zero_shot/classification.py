@@ -3,14 +3,14 @@
 import dataclasses
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from kg.conceptnet.sources import open_conceptnet
-from kg.graph import EdgeSource, Graph, Link
+from kg.graph import Graph
 from kg.labels import as_labels
 from video.decoder import VideoError
 from video.features import Clip, Source
@@ -19,8 +19,9 @@ from video.segments import SEGMENTS
 from zsar.choices import Effort, Method
 from zsar.presets import Preset
 from zsar.presets import preset as named_preset
-from zsar.results import Failure, Results, Tabular
+from zsar.results import Failure, Results
 from zsar.zero_shot.adaptation import adapted
+from zsar.zero_shot.answers import Classification, Evidence, Prediction
 from zsar.zero_shot.graphs import Edits, Labels, as_edits
 from zsar.zero_shot.methods import METHODS, Ranker
 from zsar.zero_shot.observations import Observations, mean_frame
@@ -50,59 +51,6 @@ _EVIDENCE_OBJECTS = 5
 _EXPLAINED_LABELS = 10  # unless the caller names a number of labels
 
 log = logging.getLogger("zsar")
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """An object seen in the video. `weight` is its term in the label's graph score, `score` how strongly
-    it was seen, and `links` the edges that tie it to the label."""
-
-    object: str
-    weight: float
-    source: EdgeSource
-    score: float
-    links: list[Link]
-
-
-@dataclass(frozen=True)
-class Prediction:
-    label: str
-    score: float
-    graph_share: float
-    evidence: list[Evidence]
-
-
-@dataclass(frozen=True)
-class Classification(Tabular):
-    """Either `error` says why the video could not be read, or `predictions` ranks the labels, best first."""
-
-    video: str
-    match: float | None = None
-    predictions: list[Prediction] = field(default_factory=list)
-    segments_scored: int = 0
-    error: str | None = None
-
-    def to_json(self) -> dict[str, Any]:
-        if self.error:
-            return {"video": self.video, "error": self.error}
-        return {name: value for name, value in dataclasses.asdict(self).items() if name != "error"}
-
-    def rows(self) -> list[dict[str, Any]]:
-        columns = ("video", "rank", "label", "score", "match", "graph_share", "evidence", "error")
-        rows: list[tuple[Any, ...]] = [
-            (
-                self.video,
-                rank,
-                p.label,
-                p.score,
-                self.match,
-                p.graph_share,
-                "; ".join(e.object for e in p.evidence),
-                None,
-            )
-            for rank, p in enumerate(self.predictions, 1)
-        ]
-        return [dict(zip(columns, row, strict=True)) for row in rows or [(self.video, *[None] * 6, self.error)]]
 
 
 @dataclass(frozen=True)

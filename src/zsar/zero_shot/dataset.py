@@ -1,6 +1,7 @@
 """Labelled videos: a folder with one sub-folder per class, or a table of `file,label`."""
 
 import itertools
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,9 +19,13 @@ from zsar_base.words import letters_of
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 
+_PARTS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
+
 # Clips cut from one source video: UCF101's v_Class_g07_c02, and HMDB51's title_class_f_cm_np1_ri_med_3.
 _UCF_SOURCE = re.compile(r"(v_.+_g\d+)_c\d+")
 _HMDB_SOURCE = re.compile(r"(.+)_[a-z]_[a-z]m_np\d+_[a-z]{2}_[a-z]{3}_\d+")
+
+log = logging.getLogger("zsar")
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,12 @@ def read_dataset(path: PathLike, *, frame_folders: bool = False) -> Dataset:
     if len(dataset.classes) < 2:
         found = f"only {dataset.classes[0]!r}" if examples else "none"
         raise ZsarError(f"{path}: a data set needs at least two classes, each a sub-folder of videos; found {found}")
+    if Path(path).is_dir() and {name.lower() for name in dataset.classes} <= _PARTS:
+        raise ZsarError(
+            f"{path}: its sub-folders are parts, not classes; give one, such as {Path(path, dataset.classes[0])}"
+        )
+    if all(name.isdecimal() for name in dataset.classes):
+        log.warning("%s: its classes are numbers, which say nothing of the action; name them in words.", path)
     try:
         as_labels(dataset.classes)
     except UsageError as error:

@@ -20,7 +20,7 @@ from zsar.results import Failure, Tabular, json_of
 from zsar.zero_shot.dataset import Dataset, read_dataset
 from zsar.zero_shot.graphs import Study
 from zsar.zero_shot.metrics import Comparison, MethodResult, compare, summarise
-from zsar.zero_shot.protocols import Coverage, coverage, default_splits, make_trial, part_in
+from zsar.zero_shot.protocols import SHOTS, Coverage, coverage, default_splits, fewest_shots, make_trial, part_in
 from zsar.zero_shot.splits import Split, read_splits
 from zsar.zero_shot.trials import TrialRunner
 from zsar_base import progress
@@ -96,7 +96,13 @@ def evaluate(
     study = Study.of(dataset, graph, features, preset, conceptnet)
     observed = study.observe(part_in(dataset, listed))
     covered, classes = coverage(observed.dataset, listed), observed.dataset.classes
+    if not any(split.test_videos for split in listed):
+        covered = dataclasses.replace(covered, videos_listed=covered.videos_listed + len(observed.failed))
     trials = [make_trial(protocol, observed.dataset, s, np.random.default_rng([seed, n])) for n, s in enumerate(listed)]
+    if protocol == "few-shot" and (fewest := fewest_shots(observed.dataset, trials)) < SHOTS:
+        log.warning(
+            "Some classes have too few source videos for %d examples, and train on as few as %d.", SHOTS, fewest
+        )
     runner = TrialRunner(study, observed, seed, controls, protocol == "transductive", select_epochs)
     outcomes, epochs = defaultdict(list), []
     for number, trial in enumerate(progress.track(trials, "Evaluating splits", len(trials))):

@@ -11,7 +11,7 @@ from zsar.presets import Preset
 from zsar.results import Failure, Tabular
 from zsar.zero_shot.dataset import Dataset, read_dataset
 from zsar.zero_shot.graphs import Study
-from zsar.zero_shot.model import train_model
+from zsar.zero_shot.model import FAMILY, train_model
 from zsar.zero_shot.protocols import training_part
 from zsar.zero_shot.splits import read_splits
 from zsar_base.errors import UsageError, ZsarError
@@ -56,7 +56,7 @@ def train(
         if not 1 <= split <= len(listed):
             raise UsageError(f"{splits} has splits 1 to {len(listed)}, not {split}")
         part = training_part(dataset, listed[split - 1])
-    folder = checkpoint.prepare_folder(out)
+    folder = checkpoint.prepare_folder(out, FAMILY)
     study = Study.of(dataset, graph, features, preset, conceptnet)
     observed = study.observe(part)
     if len(observed.dataset.classes) < 2:

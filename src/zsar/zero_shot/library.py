@@ -47,7 +47,7 @@ class Library:
 def open_library(folder: str, pipeline: Pipeline) -> Library:
     """Decodes only the files that are new or have changed, and forgets those that are gone."""
     if not Path(folder).is_dir():
-        raise ZsarError(f"{folder}: is not a folder")
+        raise ZsarError(f"{folder}: is not a folder; a search takes the folder, then the query")
     preset, prefix = pipeline.preset, len(os.path.join(folder, ""))  # noqa: PTH118 (Path would tidy the name)
     identity = (_VERSION, Path(folder).resolve(), pipeline.scorer.network.identity, preset.reader, preset.sampling)
     store = home() / FOLDER_NAME / hashlib.sha256(repr(identity).encode()).hexdigest()[:16]

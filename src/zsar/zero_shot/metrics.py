@@ -29,6 +29,14 @@ class Outcome:
         best = trial.candidates[np.argsort(-probabilities, axis=1, kind="stable")[:, :5]]
         return cls(truth, best[:, 0], (best == truth[:, None]).any(axis=1), np.isin(truth, trial.unseen))
 
+    @classmethod
+    def by_chance(cls, trial: Trial, truth: np.ndarray) -> "Outcome":
+        """Every guess once for each class that is tested, which gives the expectation and not a draw."""
+        tested, count = np.unique(truth), len(trial.candidates)
+        ranks = np.tile(np.arange(count), len(tested))
+        guesses = trial.candidates[(np.repeat(np.searchsorted(trial.candidates, tested), count) + ranks) % count]
+        return cls(truth := np.repeat(tested, count), guesses, ranks < 5, np.isin(truth, trial.unseen))
+
     def per_class(self, videos: np.ndarray | slice = slice(None)) -> float:
         if not len(self.truth[videos]):
             return 0.0

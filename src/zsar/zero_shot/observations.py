@@ -90,7 +90,8 @@ def observe(dataset: Dataset, graph: Graph, pipeline: Pipeline, files: Sequence[
         scores.append(outcome[0][:1].copy() if is_still else outcome[0])
         frames.append(outcome[1])
     if not examples:
-        raise ZsarError(f"{dataset.path}: none of its videos could be read")
+        hint = "; its paths are relative to the table's own folder" if Path(dataset.path).is_file() else ""
+        raise ZsarError(f"{dataset.path}: none of its videos could be read{hint}")
     vectors = None if frames[0] is None else np.array(frames)
     return Observed(Dataset(dataset.path, examples), Observations(_stacked(scores), vectors), failed, scorer)
 

@@ -52,14 +52,8 @@ def make_trial(protocol: Protocol, dataset: Dataset, split: Split, random: np.ra
     seen, unseen = _classes(dataset, split.seen), _classes(dataset, split.unseen)
     is_listed = _listed(dataset, split.test_videos)
     if protocol == "all-class":
-        return _checked(
-            Trial(
-                np.empty(0, int),
-                np.flatnonzero(is_listed & np.isin(dataset.targets, both := np.union1d(seen, unseen))),
-                both,
-                both,
-            )
-        )
+        both = np.union1d(seen, unseen)
+        return _checked(Trial(np.empty(0, int), np.flatnonzero(is_listed & np.isin(dataset.targets, both)), both, both))
     if not split.seen:
         raise UsageError(f"the {protocol} protocol needs seen classes, and these splits list only videos")
     if len(seen) < 2:
@@ -73,6 +67,12 @@ def make_trial(protocol: Protocol, dataset: Dataset, split: Split, random: np.ra
         shots, spent = _draw_shots(dataset, unseen, random)
         trains, tests = trains | shots, tests & ~spent
     return _checked(Trial(np.flatnonzero(trains), np.flatnonzero(tests & is_listed), candidates, unseen))
+
+
+def fewest_shots(dataset: Dataset, trials: Iterable[Trial]) -> int:
+    """The fewest training videos that any unseen class has."""
+    counts = (np.bincount(dataset.targets[t.train], minlength=len(dataset.classes))[t.unseen] for t in trials)
+    return int(min(each.min() for each in counts))
 
 
 def hold_out_sources(dataset: Dataset, among: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -70,8 +70,7 @@ class TrialRunner:
                     probabilities = adapted(probabilities, tested.vectors)
                 outcomes[method + variant.suffix] = Outcome.of(probabilities, trial, truth)
         if self.with_controls:
-            guesses = np.random.default_rng([self.seed, number]).random((len(truth), len(labels)))
-            outcomes["chance"] = Outcome.of(guesses, trial, truth)
+            outcomes["chance"] = Outcome.by_chance(trial, truth)
         return outcomes, preset.epochs
 
     def _actions(self, graph: Graph, videos: np.ndarray) -> np.ndarray:

@@ -72,7 +72,8 @@ def test_a_report_never_overwrites_a_video(cli, footage, tmp_path):
     assert Path(clip).read_bytes() == (footage / "bikes.mp4").read_bytes()
 
 
-def test_match_says_whether_one_label_applies(footage):
+def test_match_says_whether_one_label_applies(cli, footage):
+    assert "none of these" in cli("classify", footage / "carphone_pristine.mp4", "--labels", "skiing, rowing").out
     right, wrong = (
         zsar.classify(footage / "carphone_pristine.mp4", [label])[0] for label in ("talking in a car", "skiing")
     )

@@ -1,4 +1,5 @@
 import json
+import shutil
 from collections import Counter
 
 import numpy as np
@@ -39,6 +40,7 @@ def test_controls_plots_and_a_rerun(cli, own_home, dataset, tmp_path):
     ]
     first = cli("evaluate", dataset, *options, "--out", saved := tmp_path / "results.json", "--format", "json").json
     assert {"chance", "tsgcn-no-graph", "tsgcn-shuffled", "tsgcn-no-conceptnet"} <= first["results"].keys()
+    assert (first["results"]["chance"]["per_split"], first["results"]["chance"]["top5"]) == ([50, 50], 100)
     assert "tsgcn-no-attention" not in first["results"]
     assert first["results"]["objects-shuffled"]["mean"] < first["results"]["objects"]["mean"]
     assert (tmp_path / "plot.png").stat().st_size > 10_000
@@ -55,6 +57,15 @@ def test_each_protocol_runs(dataset, protocol):
     assert results["fused"].mean > 75
     assert (results["fused"].seen is not None) == (protocol == "generalized")
     assert ("fused-inductive" in results) == (protocol == "transductive")
+
+
+def test_what_an_evaluation_lacks_is_said(cli, dataset, tmp_path):
+    shutil.copytree(dataset, videos := tmp_path / "data" / "train")
+    (videos / "TalkingInCar" / "bad.mp4").touch()
+    said = cli("evaluate", videos, "--protocol", "few-shot", "--max-splits", 1, status=1).err
+    assert "16 of 17 videos" in said and "as few as 3" in said
+    shutil.copytree(dataset, videos.with_name("test"))
+    assert "parts, not classes" in cli("evaluate", videos.parent, status=1).err
 
 
 def test_intervals_are_over_classes():
