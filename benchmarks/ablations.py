@@ -23,6 +23,7 @@ SKELETON = {
     "ST-GCN with its mask": JOINTS | {"graphs": ("mask",)},
 }
 CAD120 = {
+    "the default": {},
     "no graph": {"graph": "none"},
     "constant graph": {"graph": "constant"},
     "no adjacency loss": {"adjacency_loss": False},
@@ -44,8 +45,9 @@ def skeleton_rows(clips, layout):
 
 
 def cad120_rows(folder):
-    for name, settings in CAD120.items():
-        scores = hoi.evaluate_cad120(folder, recipe=hoi.Recipe(**settings))
+    runs = {name: {"recipe": hoi.Recipe(**settings)} for name, settings in CAD120.items()}
+    for name, options in (runs | {"anticipation": {"anticipate": True}}).items():
+        scores = hoi.evaluate_cad120(folder, **options)
         yield name, scores.sub_activity_f1, scores.affordance_f1, scores.link_accuracy
 
 

@@ -1,6 +1,6 @@
 """`timeline` on videos joined from labelled clips, and `search` over labelled stills.
 
-Usage: long_videos.py timeline CLIPS LABEL_COUNT | long_videos.py search STILLS
+Usage: long_videos.py CLIPS STILLS
 """
 
 import sys
@@ -39,7 +39,7 @@ def measure_timeline(folder, label_count):
     dataset, random = zsar.read_dataset(folder), np.random.default_rng(0)
     right, errors, outside = [], [], []
     for _ in range(VIDEOS):
-        labels = random.choice(dataset.classes, int(label_count), replace=False).tolist()
+        labels = random.choice(dataset.classes, label_count, replace=False).tolist()
         shuffled = [dataset.examples[index] for index in random.permutation(len(dataset.examples))]
         chosen = [example for example in shuffled if example.label in labels][: round(CLIPS * (1 - OUTSIDE_SHARE))]
         strangers = round(len(chosen) * OUTSIDE_SHARE / (1 - OUTSIDE_SHARE))
@@ -57,7 +57,9 @@ def measure_timeline(folder, label_count):
         ]
         outside += [label is None for label in expected]
         errors += [np.abs(found - boundary).min() for boundary in ends[:-1][truth[1:] != truth[:-1]]]
-    print(f"{len(right)} seconds, {np.mean(outside):.0%} outside the labels: {np.mean(right):.1%} right")
+    print(
+        f"{label_count} labels, {len(right)} seconds, {np.mean(outside):.0%} outside the labels: {np.mean(right):.1%} right"
+    )
     print(f"{len(errors)} boundaries: median error {np.median(errors):.2f} s")
 
 
@@ -70,4 +72,7 @@ def measure_search(folder):
 
 
 if __name__ == "__main__":
-    {"timeline": measure_timeline, "search": measure_search}[sys.argv[1]](*sys.argv[2:])
+    clips, stills = sys.argv[1:]
+    for label_count in (5, 10):
+        measure_timeline(clips, label_count)
+    measure_search(stills)

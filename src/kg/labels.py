@@ -12,6 +12,7 @@ from zsar_base.words import plain_words
 MAX_LABELS = 10_000
 MAX_LABEL_LENGTH = 300
 
+_SEPARATOR = re.compile(r"[,;](?![^()]*\))")  # outside brackets
 _HEADER = re.compile(r"(id|index|number)\s*[,;\t]\s*(name|label|class|action)", re.IGNORECASE)
 _NUMBERED = re.compile(r"(\d{1,9})[.):,;]?\s+(\S.*)|(\d{1,9})[,;](\D.*)")
 
@@ -35,8 +36,6 @@ class Label:
 def as_labels(labels: str | Iterable[str | Label]) -> list[Label]:
     """Check a list of labels. One string is split at the commas that are not in brackets."""
     texts = re.findall(r"(?:\([^()\n]{0,300}\)|[^,\n])+", labels) if isinstance(labels, str) else labels
-    if isinstance(labels, str) and [labels] == texts and re.search(r";(?![^()]*\))", labels):
-        raise UsageError(f"{labels[:60]!r} would be one label; separate labels with commas")
     by_phrase: dict[str, Label] = {}
     for given in texts:
         if not isinstance(given, str | Label):
@@ -56,6 +55,12 @@ def as_labels(labels: str | Iterable[str | Label]) -> list[Label]:
             raise UsageError(f"more than the limit of {MAX_LABELS:,} labels")
     if not by_phrase:
         raise UsageError("no labels were given")
+    if (
+        isinstance(labels, str)
+        and len(by_phrase) == 1
+        and _SEPARATOR.search(only := next(iter(by_phrase.values())).text)
+    ):
+        raise UsageError(f"{only!r} would be one label; separate labels with commas")
     return list(by_phrase.values())
 
 
@@ -71,15 +76,13 @@ def read_labels(path: PathLike) -> list[str]:
     if re.match(r'\s*[\[{]\s*["\[{]', text):
         raise UsageError(f"{path}: is JSON, but labels go one a line")
     written = [line for line in text.splitlines() if _unquoted(line) and not line.startswith("# ")]
-    lines = _without_numbers(list(map(_unquoted, written)))
-    if len(lines) == 1 and '"' not in written[0] and re.search(r"[,;](?![^()]*\))", lines[0]):
-        raise UsageError(
-            f"{path}: its only line may be several labels; put each on its own line, or the whole in quotes"
-        )
     try:
-        return [label.text for label in as_labels(lines)]
+        labels = [label.text for label in as_labels(_without_numbers(list(map(_unquoted, written))))]
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
+    if len(labels) == 1 and '"' not in written[-1] and _SEPARATOR.search(labels[0]):
+        raise UsageError(f"{path}: its only line may be several labels; give each a line, or put the whole in quotes")
+    return labels
 
 
 def _unquoted(line: str) -> str:

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from zsar_base.errors import UsageError as UsageError
     from zsar_base.errors import ZsarError as ZsarError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _NAMES_IN = {
     "kg.conceptnet.sources": ["import_dump"],
