@@ -58,7 +58,7 @@ def measure_timeline(folder, label_count):
         outside += [label is None for label in expected]
         errors += [np.abs(found - boundary).min() for boundary in ends[:-1][truth[1:] != truth[:-1]]]
     print(
-        f"{label_count} labels, {len(right)} seconds, {np.mean(outside):.0%} outside the labels: {np.mean(right):.1%} right"
+        f"{label_count} labels, {len(right)} seconds, {np.mean(outside):.0%} outside them: {np.mean(right):.1%} right"
     )
     print(f"{len(errors)} boundaries: median error {np.median(errors):.2f} s")
 
