@@ -140,8 +140,8 @@ class PyAVReader:
             # A stored point (x, y) is shown at (a x + c y, b x + d y).
             a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
             self._is_on_its_side = abs(a) < abs(b)
-            across, down = (a, d) if abs(a) >= abs(b) else (c, b)
-            pixels = pixels if abs(a) >= abs(b) else pixels.swapaxes(0, 1)
+            across, down = (c, b) if self._is_on_its_side else (a, d)
+            pixels = pixels.swapaxes(0, 1) if self._is_on_its_side else pixels
             pixels = pixels[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
         return self.with_square_pixels(pixels)
 

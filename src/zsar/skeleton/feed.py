@@ -89,8 +89,9 @@ class Feed:
 
     def _reads_confidence(self, clip: Clip) -> bool:
         """A depth can lie between 0 and 1 too, so a 3D model believes in a confidence only beside pixels."""
-        is_in_pixels = np.nanmax(np.abs(clip.points[..., :2])) > _FEWEST_PIXELS
-        return _has_confidence(clip, self.layout) and (self.coordinates == 2 or is_in_pixels)
+        if not _has_confidence(clip, self.layout):
+            return False
+        return self.coordinates == 2 or np.nanmax(np.abs(clip.points[..., :2])) > _FEWEST_PIXELS
 
     def _signals(self, points: Tensor, network: str) -> Tensor:
         if network == "bone":
@@ -134,8 +135,10 @@ def check_layout(clip: Clip, layout: Layout) -> None:
 
 def _has_confidence(clip: Clip, layout: Layout) -> bool:
     """Whether the third column is a detector's confidence, which may stray a little above 1, or COCO's flag."""
+    if not layout.has_confidence:
+        return False
     third = clip.points[..., 2][np.isfinite(clip.points[..., 2])]
-    return layout.has_confidence and third.min() >= 0 and np.mean((third <= 1.05) | (third == 2)) > 0.9
+    return third.min() >= 0 and np.mean((third <= 1.05) | (third == 2)) > 0.9
 
 
 def _fullest_pose(clip: Clip) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import typing
 from dataclasses import dataclass
 from typing import Literal
 
@@ -44,7 +45,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         check_choice("model", self.model, ("agcn", "pbgcn"))
-        check_choice("size", self.size, ("default", "paper"))
+        check_choice("size", self.size, typing.get_args(Size))
         for name, value in _SIZES[self.size].items():
             object.__setattr__(self, name, getattr(self, name) or value)
         object.__setattr__(self, "widths", tuple(self.widths))
