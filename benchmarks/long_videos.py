@@ -22,7 +22,7 @@ def join(clips, path):
     with av.open(path, "w") as output:
         stream = output.add_stream("libx264", RATE, {"preset": "ultrafast"}, width=320, height=240)
         for clip in clips:
-            with av.open(clip, metadata_errors="ignore") as source:
+            with av.open(clip) as source:
                 for frame in source.decode(video=0):
                     output.mux(
                         stream.encode(

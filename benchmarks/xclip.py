@@ -16,7 +16,7 @@ FRAMES = 8
 
 
 def read_frames(video):
-    with av.open(video, metadata_errors="ignore") as container:
+    with av.open(video) as container:
         frames = list(container.decode(video=0))
         chosen = ((np.arange(FRAMES) + 0.5) * len(frames) / FRAMES).astype(int)
         return [frames[index].to_image() for index in chosen]

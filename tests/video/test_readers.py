@@ -232,7 +232,7 @@ def test_segments_cover_the_playing_time(durations, segments):
 
 def test_both_readers_give_the_same_frames_of_every_sample_clip(shared):
     for path in find_videos([shared("ucf101_clips"), shared("jhmdb")]):
-        with av.open(path, metadata_errors="ignore") as container:
+        with av.open(path) as container:
             plain = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
             is_square = container.streams.video[0].sample_aspect_ratio in (None, 1)
         whole = Framing(*plain[0].shape[1::-1])

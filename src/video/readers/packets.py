@@ -39,7 +39,7 @@ class PacketIndex:
 def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
     # Named as a file, with no other protocol, so that neither name nor contents can reach the network.
     options = {"protocol_whitelist": "file", "pattern_type": "none"}
-    container = av.open(f"file:{path.resolve()}", container_options=options, metadata_errors="ignore")
+    container = av.open(f"file:{path.resolve()}", container_options=options)
     if container.format.name in _NOT_VIDEO:
         raise Unreadable("is text or a playlist, not a video")
     streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
