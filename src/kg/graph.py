@@ -12,7 +12,7 @@ import numpy as np
 
 from kg.labels import Label
 from zsar_base.archive import Arrays, Format, Header
-from zsar_base.errors import ZsarError
+from zsar_base.errors import ZsarError, parsing
 from zsar_base.files import PathLike
 
 if TYPE_CHECKING:
@@ -135,10 +135,8 @@ class Graph:
 
     @classmethod
     def load(cls, path: PathLike) -> "Graph":
-        try:
+        with parsing(path, "is a damaged graph"):
             return cls.from_archive(*FORMAT.read(path))
-        except (KeyError, TypeError, ValueError) as error:
-            raise ZsarError(f"{path}: is a damaged graph ({error})") from error
 
     def to_archive(self) -> tuple[Header, Arrays]:
         header = {name: getattr(self, name) for name in ("actions", "objects", "edges", "concepts", "made_from")}

@@ -19,7 +19,7 @@ from kg.matching import FUNCTION_WORDS, forms_of
 from kg.vocabulary import Vocabulary
 from zsar_base import progress
 from zsar_base.archive import Arrays, Format
-from zsar_base.errors import ZsarError, first_line
+from zsar_base.errors import ZsarError, parsing
 from zsar_base.files import home
 from zsar_base.maths import unit
 
@@ -145,16 +145,11 @@ def load_word_vectors(name: str) -> WordVectors:
     from gensim.models import KeyedVectors
 
     path = Path(name).expanduser()
-    with progress.step(f"Loading {path.name}"):
-        try:
-            file = str(path.resolve()) if path.is_file() else _download(name)
-            loaded = KeyedVectors.load_word2vec_format(file, unicode_errors="replace", **_layout(file))
-            if not loaded.vectors.size or not np.isfinite(loaded.vectors.sum()):
-                raise ValueError("it has no vectors, or some that are not finite")
-        except Exception as error:  # gensim and each decompressor fail in their own ways
-            raise ZsarError(
-                f"{name}: not a readable word2vec file or gensim-data name ({first_line(error)})"
-            ) from error
+    with progress.step(f"Loading {path.name}"), parsing(name, "not a readable word2vec file or gensim-data name"):
+        file = str(path.resolve()) if path.is_file() else _download(name)
+        loaded = KeyedVectors.load_word2vec_format(file, unicode_errors="replace", **_layout(file))
+        if not loaded.vectors.size or not np.isfinite(loaded.vectors.sum()):
+            raise ValueError("it has no vectors, or some that are not finite")
     return WordVectors(loaded.key_to_index, loaded.vectors)
 
 

@@ -1,14 +1,16 @@
 """Spreading extraction over a Ray cluster."""
 
+import dataclasses
 import logging
 import os
 import re
 import socket
 import sys
 import tempfile
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager, redirect_stdout, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,10 +18,14 @@ from typing import Any
 from video.decoder import VideoError
 from zsar.presets import Preset
 from zsar.zero_shot.extraction import Scored, Spread, score_videos
+from zsar_base.devices import Device
 from zsar_base.errors import ZsarError, first_line
 
 _VIDEOS_PER_TASK = 8
-_TASKS_PER_CORE = 2
+_GPU_SHARE = 0.25
+# For each task that can run: how many are given to its machine, and how many results may wait for a slower one.
+_QUEUED_PER_TASK = 2
+_BACKLOG_PER_TASK = 16
 _RETRIES = 10
 _CONNECT_SECONDS = 10
 
@@ -58,26 +64,71 @@ def _connect(ray: Any, address: str) -> None:
         raise ZsarError(f"cannot reach Ray at {address}: {first_line(error)}") from error
 
 
+@dataclass(frozen=True)
+class _Node:
+    """A machine of the cluster, and how it is to score."""
+
+    id: str
+    device: Device
+    tasks_at_once: int
+
+
+def _nodes(ray: Any, device: Device) -> list[_Node]:
+    """Machines with a GPU use it, and the rest their CPUs."""
+    nodes = []
+    for node in (node for node in ray.nodes() if node["Alive"]):
+        cores, gpus = (node["Resources"].get(kind, 0) for kind in ("CPU", "GPU"))
+        if gpus and cores and device != "cpu":
+            nodes.append(_Node(node["NodeID"], "auto", int(min(cores, gpus / _GPU_SHARE))))
+        elif cores and device != "cuda":
+            nodes.append(_Node(node["NodeID"], "cpu", int(cores)))
+    if not nodes:
+        raise ZsarError(f"no machine of the Ray cluster offers {'a GPU' if device == 'cuda' else 'a CPU'}")
+    return nodes
+
+
 def _spread(ray: Any, preset: Preset, videos: Sequence[str]) -> Iterator[Scored | VideoError]:
     """Ray reruns the task of a worker that dies. Only this process writes results, so none is written twice."""
-    resources = ray.cluster_resources()
-    share = {"num_gpus": 0.25} if resources.get("GPU") and preset.device != "cpu" else {}
+    waiting = deque(videos[start : start + _VIDEOS_PER_TASK] for start in range(0, len(videos), _VIDEOS_PER_TASK))
+    started: deque[tuple[Sequence[str], Any]] = deque()  # in the order of the results
+    running: dict[Any, _Node] = {}
+    while waiting or started:
+        nodes, load = _nodes(ray, preset.device), Counter(running.values())
+        backlog_limit = _BACKLOG_PER_TASK * sum(node.tasks_at_once for node in nodes)
+        while waiting and len(started) < backlog_limit:
+            node = min(nodes, key=lambda node: load[node] / node.tasks_at_once)
+            if load[node] >= _QUEUED_PER_TASK * node.tasks_at_once:
+                break
+            batch = waiting.popleft()
+            promise = _start(ray, node, preset, batch)
+            started.append((batch, promise))
+            running[promise] = node
+            load[node] += 1
+        (finished,), _ = ray.wait(list(running))
+        del running[finished]
+        while started and started[0][1] not in running:
+            yield from _outcomes(ray, *started.popleft())
+
+
+def _start(ray: Any, node: _Node, preset: Preset, videos: Sequence[str]) -> Any:
     task = ray.remote(_score_on_one_core).options(
-        num_cpus=1, max_retries=_RETRIES, scheduling_strategy="SPREAD", **share
+        num_cpus=1,
+        num_gpus=0 if node.device == "cpu" else _GPU_SHARE,
+        max_retries=_RETRIES,
+        # Soft, so that another machine takes over from one that is lost.
+        scheduling_strategy=ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(node.id, soft=True),
     )
-    batches = deque(videos[start : start + _VIDEOS_PER_TASK] for start in range(0, len(videos), _VIDEOS_PER_TASK))
-    running: deque[tuple[Sequence[str], Any]] = deque()
-    while batches or running:
-        while batches and len(running) < _TASKS_PER_CORE * resources.get("CPU", 1):
-            batch = batches.popleft()
-            running.append((batch, task.remote(preset, [str(Path(video).absolute()) for video in batch], Path.cwd())))
-        batch, promise = running.popleft()
-        try:
-            outcomes = ray.get(promise)
-        except ray.exceptions.RayError as error:
-            raise ZsarError(f"a Ray worker failed: {first_line(getattr(error, 'cause', error))}") from error
-        for video, outcome in zip(batch, outcomes, strict=True):
-            yield VideoError(video, outcome.cause) if isinstance(outcome, VideoError) else outcome
+    paths = [str(Path(video).absolute()) for video in videos]
+    return task.remote(dataclasses.replace(preset, device=node.device), paths, Path.cwd())
+
+
+def _outcomes(ray: Any, videos: Sequence[str], promise: Any) -> Iterator[Scored | VideoError]:
+    try:
+        outcomes = ray.get(promise)
+    except ray.exceptions.RayError as error:
+        raise ZsarError(f"a Ray worker failed: {first_line(getattr(error, 'cause', error))}") from error
+    for video, outcome in zip(videos, outcomes, strict=True):
+        yield VideoError(video, outcome.cause) if isinstance(outcome, VideoError) else outcome
 
 
 def _score_on_one_core(preset: Preset, videos: Sequence[str], folder: Path) -> list[Scored | VideoError]:

@@ -1,8 +1,6 @@
-"""The `zsar` command. Exit status: 0 done, 1 an input or a service failed, 2 bad usage, 130 interrupted."""
+"""The `zsar` command. Exit status: 0 done, 1 an input or a service failed, 2 bad usage."""
 
-import io
 import os
-import sys
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -11,9 +9,7 @@ import typer
 import zsar
 from pipelines.commands import cache, graph, hoi, research, skeleton, videos
 from pipelines.console import reporting, say
-from zsar_base.errors import UsageError, ZsarError, first_line
-
-INTERRUPTED = 130
+from zsar_base.errors import InternalError, UsageError, ZsarError, describe_fault, first_line
 
 app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -61,26 +57,20 @@ def run(arguments: Sequence[str]) -> int:
         with reporting():
             app(list(arguments), prog_name="zsar")
     except SystemExit as exit:
-        if exit.code == INTERRUPTED:
-            say("Interrupted. Scored videos are kept, and a `train` command resumes when repeated.")
         return int(exit.code or 0)
-    except ZsarError as error:
-        say(f"error: {error}")
+    except Exception as error:
+        if os.environ.get("ZSAR_DEBUG"):
+            raise
+        say(f"error: {_one_line(error)}")
         return 2 if isinstance(error, UsageError) else 1
-    except OSError as error:
-        say(f"error: {error.filename}: {first_line(error)}" if error.filename else f"error: {first_line(error)}")
-    except MemoryError:
-        say("error: out of memory")
-    return 1
+    return 0
 
 
-def main() -> None:
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    if not sys.stderr.isatty():
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    status = run(sys.argv[1:])
-    if status == INTERRUPTED:
-        os._exit(status)  # without waiting for threads in the middle of a long video
-    sys.exit(status)
+def _one_line(error: Exception) -> str:
+    if isinstance(error, ZsarError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, OSError) and error.errno:
+        return f"{error.filename}: {first_line(error)}" if error.filename else first_line(error)
+    return str(InternalError.of(describe_fault(error)))

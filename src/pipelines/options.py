@@ -1,8 +1,9 @@
 """Options that several commands share, so that they read the same everywhere."""
 
+import glob
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -33,8 +34,22 @@ def check_picture(path: str | None) -> str | None:
     return path and picture_kind(path) and check_output(path)
 
 
+def expand_wildcards(paths: list[str]) -> list[str]:
+    """Windows shells pass `*.mp4` on as it is. Brackets are common in file names, so they are no pattern."""
+    expanded = []
+    for path in paths:
+        is_pattern = ("*" in path or "?" in path) and not os.path.lexists(path)
+        matches = glob.glob(path.replace("[", "[[]")) if is_pattern else []  # noqa: PTH207 (it keeps the spelling)
+        expanded += sorted(matches) or [path]
+    return expanded
+
+
+def paths_argument(metavar: str, help: str) -> Any:
+    return Argument(metavar=metavar, help=help, callback=expand_wildcards)
+
+
 OutputFormat = Annotated[Format, Option("--format", help="How to print the result.")]
-Paths = Annotated[list[str], Argument(metavar="PATH...", help="Videos, images, or folders of them.")]
+Paths = Annotated[list[str], paths_argument("PATH...", "Videos, images, or folders of them.")]
 DatasetPath = Annotated[
     str, Argument(metavar="DATASET", help="A folder with one sub-folder per class, or a table of file,label.")
 ]
@@ -76,10 +91,23 @@ def refuse_unused(reason: str, **given: object) -> None:
             raise UsageError(f"--{name.replace('_', '-')} does not apply {reason}")
 
 
-def keep_inputs(out: str | None, *inputs: str | None) -> None:
-    for path in filter(None, inputs):
-        if out and Path(out).is_file() and Path(path).exists() and Path(out).samefile(path):
-            raise UsageError(f"--out would overwrite the input {path}")
+def check_outputs(outputs: dict[str, str | None], *inputs: str | None) -> None:
+    """No output, given by its option's name, may replace another or an input."""
+    taken = {path: f"the input {path}" for path in inputs if path and os.path.isfile(path)}  # noqa: PTH113
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        for other, description in taken.items():
+            if _is_same_file(path, other):
+                raise UsageError(f"--{option} would overwrite {description}")
+        taken[path] = f"the file of --{option}"
+
+
+def _is_same_file(one: str, other: str) -> bool:
+    if Path(one).exists() and Path(other).exists():
+        return Path(one).samefile(other)
+    # Neither may exist yet, and Windows and macOS ignore case.
+    return os.path.realpath(one).lower() == os.path.realpath(other).lower()
 
 
 def labels_from(texts: list[str] | None, file: str | None) -> list[str]:

@@ -64,7 +64,8 @@ def write_table(rows: Rows, file: TextIO, title: str | None = None) -> None:
     console = Console(file=file, width=width, force_terminal=sys.stdout.isatty(), highlight=False)
     if title:
         console.print(Text(printable(title), style="bold"), soft_wrap=True)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    is_unicode = (sys.stdout.encoding or "utf-8").lower().startswith("utf")
+    table = Table(box=box.SIMPLE_HEAD if is_unicode else box.ASCII2, show_edge=False, pad_edge=False)
     columns = list(dict.fromkeys(column for row in rows for column in row))
     for column in columns:
         is_number = isinstance(rows[0].get(column), int | float)

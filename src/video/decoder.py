@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,11 +16,12 @@ import numpy as np
 
 from video.framing import Framing
 from video.segments import Timeline
-from zsar_base.errors import ZsarError
+from zsar_base.errors import InternalError, ZsarError
 
 ReaderName = Literal["pyav", "decord"]
 
 STUCK_SECONDS = 30.0
+_WATCHDOG_WAITS = 30
 
 
 class VideoError(ZsarError):
@@ -34,46 +36,70 @@ class VideoError(ZsarError):
 
 
 class _Process:
+    """One decoding process. Its replies are a kind and a value; see `video.worker`."""
+
     def __init__(self) -> None:
         self.busy = False
+        self._is_started = False
+        self._messages = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
         self.child = subprocess.Popen(
             # -P: a `video` folder in the user's working directory must not shadow this package.
             [sys.executable, "-P", "-m", "video.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=self._messages,
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
             start_new_session=True,
         )
 
     def ask(self, video: str, *request: object) -> Iterator[Any]:
-        assert self.child.stdin and self.child.stdout
+        assert self.child.stdin
         self.busy = True
         with suppress(OSError):  # a dead process shows on reading
             pickle.dump(request, self.child.stdin)
             self.child.stdin.flush()
         while self.busy:
-            watchdog = threading.Timer(STUCK_SECONDS, self.child.kill)
-            watchdog.daemon = True
-            watchdog.start()
-            try:
-                kind, value = pickle.load(self.child.stdout)
-            except (EOFError, pickle.UnpicklingError):
-                watchdog.join(0.1)
-                stuck = f"the decoder was stuck for {STUCK_SECONDS:.0f} seconds"
-                raise VideoError(video, "the decoder crashed" if watchdog.is_alive() else stuck) from None
-            finally:
-                watchdog.cancel()
+            kind, value = self._reply(video)
+            self._is_started = True
             self.busy = kind in ("value", "alive")
-            if kind == "error":
+            if kind == "unreadable":
                 raise VideoError(video, value)
+            if kind == "fault":
+                summary, trace = value
+                error = InternalError.of(summary)
+                error.add_note(trace)
+                raise error
             if kind == "value":
                 yield value
+
+    def _reply(self, video: str) -> tuple[str, Any]:
+        assert self.child.stdout
+        replied, is_stuck = threading.Event(), threading.Event()
+
+        def watch() -> None:
+            # In short waits, so that time spent suspended by Ctrl-Z, or asleep, counts as only one of them.
+            if not any(replied.wait(STUCK_SECONDS / _WATCHDOG_WAITS) for _ in range(_WATCHDOG_WAITS)):
+                is_stuck.set()
+                self.child.kill()
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            return pickle.load(self.child.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            cause = f"was stuck for {STUCK_SECONDS:.0f} seconds" if is_stuck.is_set() else "crashed"
+        finally:
+            replied.set()
+        if self._is_started:
+            raise VideoError(video, f"the decoder {cause}")
+        self._messages.seek(0)
+        last_words = self._messages.read().decode(errors="replace").strip().rpartition("\n")[2]
+        raise InternalError.of(f"the decoder cannot start ({last_words or f'it {cause}'})")
 
     def stop(self) -> None:
         self.child.kill()
         with suppress(OSError, ValueError):
             self.child.communicate()
+        self._messages.close()
 
 
 _idle: list[_Process] = []
@@ -102,7 +128,7 @@ class OpenVideo:
 
 @contextmanager
 def open_video(video: str, reader: ReaderName = "pyav") -> Iterator[OpenVideo]:
-    """Open a video, an image or a folder of frames. Every failure is a `VideoError`."""
+    """Open a video, an image or a folder of frames. A file that cannot be read is a `VideoError`."""
     process = _borrow()
     try:
         yield OpenVideo(process, video, reader)

@@ -1,10 +1,15 @@
-"""The decoding process. It serves `video.decoder` over its standard input and output."""
+"""The decoding process. It serves `video.decoder` over its standard input and output.
+
+Each request gets any number of "value" and "alive" replies, then one of "done", "unreadable" (the file is at
+fault) and "fault" (the program is).
+"""
 
 import itertools
 import os
 import pickle
 import sys
 import time
+import traceback
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -18,7 +23,7 @@ from video.paths import frame_files
 from video.readers.base import Reader, Unreadable
 from video.readers.images import ImageReader, open_picture
 from video.readers.pyav import PyAVReader
-from zsar_base.errors import first_line
+from zsar_base.errors import describe_fault, first_line
 
 # The next batch is decoded while the caller scores the last.
 _BATCH_FRAMES = 8
@@ -31,6 +36,7 @@ class Worker:
         self._reader: Reader
 
     def serve(self, requests: BinaryIO) -> None:
+        self._reply("alive")
         while True:
             try:
                 request, *arguments = pickle.load(requests)
@@ -41,9 +47,13 @@ class Worker:
                     self._reply("value", value)
                 self._reply("done")
             except av.InvalidDataError:
-                self._reply("error", "is not a video or an image, or is damaged")
-            except Exception as error:  # decoders raise many types, and each costs only this file
-                self._reply("error", first_line(error))
+                self._reply("unreadable", "is not a video or an image, or is damaged")
+            except MemoryError:
+                self._reply("unreadable", "needs more memory to decode than there is")
+            except (Unreadable, av.FFmpegError, OSError) as error:
+                self._reply("unreadable", first_line(error))
+            except Exception as error:
+                self._reply("fault", (describe_fault(error), traceback.format_exc()))
 
     def _open(self, path: Path, reader: str) -> Iterator[object]:
         if path.is_dir():
@@ -81,5 +91,7 @@ if __name__ == "__main__":
     Image.MAX_IMAGE_PIXELS = None  # the readers apply their own limit
     # Keep the channel to ourselves: native libraries print to standard output.
     channel = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+    # Their chatter is dropped, now that start-up has nothing more to report.
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     Worker(channel).serve(sys.stdin.buffer)

@@ -9,6 +9,8 @@ Names load on first use, so that importing zsar costs nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from zsar._clashes import check_siblings
+
 if TYPE_CHECKING:
     from kg.conceptnet.sources import import_dump as import_dump
     from kg.edits import Edit as Edit
@@ -40,6 +42,8 @@ if TYPE_CHECKING:
     from zsar_base.errors import ZsarError as ZsarError
 
 __version__ = "0.2.0"
+
+check_siblings()
 
 _NAMES_IN = {
     "kg.conceptnet.sources": ["import_dump"],

@@ -104,4 +104,8 @@ def preset(base: str | Preset = "modern", **parts: Any) -> Preset:
 
 
 def preset_from_json(stored: dict[str, Any]) -> Preset:
+    fields = dataclasses.fields(Preset)
+    required = {field.name for field in fields if field.default is dataclasses.MISSING}
+    if not required <= stored.keys() <= {field.name for field in fields}:
+        raise ValueError("its preset has missing or unknown parts")
     return Preset(**{**stored, "widths": tuple(stored["widths"])})

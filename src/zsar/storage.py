@@ -1,24 +1,31 @@
 """What is kept under `$ZSAR_HOME`, and clearing it."""
 
 import shutil
+import time
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from zsar.results import Results
-from zsar_base.cache import FILE_NAME, clear_cache
+from zsar_base.cache import FILE_NAME, shared_cache
 from zsar_base.errors import check_choice
 from zsar_base.files import home
+from zsar_base.locks import locked
 
 # Only what zsar itself writes is matched, in case the home is a folder that holds other things too.
 _HEX = "[0-9a-f]" * 16
 _PARTS = {
     "features": ("frame and text vectors", [f"{FILE_NAME}*"]),
     "libraries": ("indexes of searched folders", [f"libraries/{_HEX}"]),
-    "models": ("networks compiled for this CPU", [f"models/{_HEX}-*.onnx", f"models/{_HEX}.path", "models/.*.draft*"]),
+    "models": (
+        "networks compiled for this CPU",
+        [f"models/{_HEX}-*.onnx", f"models/{_HEX}.path", f"models/{_HEX}-*.checksum", "models/.*.draft*"],
+    ),
     "word-vectors": ("locally trained skip-gram vectors", [f"word-vectors/{_HEX}.npz", "word-vectors/.*.draft"]),
     "conceptnet": ("imported dumps and API answers", ["conceptnet.sqlite*", "conceptnet-*.download*"]),
 }
+_ABANDONED_DRAFT_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -30,8 +37,11 @@ class Stored:
 
 def stored() -> Results[Stored]:
     def megabytes(part: str) -> float:
-        files = (file for path in _paths(part) for file in (path.rglob("*") if path.is_dir() else [path]))
-        return sum(file.stat().st_size for file in files) / 1e6
+        total = 0
+        for path in _paths(part):
+            with suppress(FileNotFoundError):  # another command has just replaced it
+                total += sum(file.stat().st_size for file in (path.rglob("*") if path.is_dir() else [path]))
+        return total / 1e6
 
     return Results(Stored(part, megabytes(part), holds) for part, (holds, _) in _PARTS.items())
 
@@ -42,10 +52,23 @@ def clear_stored(parts: Collection[str] = ()) -> None:
         check_choice("part", part, tuple(_PARTS))
     for part in parts or _PARTS.keys() - {"conceptnet"}:
         if part == "features":
-            clear_cache()
+            shared_cache().clear()
             continue
         for path in _paths(part):
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                _delete(path)
+
+
+def _delete(path: Path) -> None:
+    """Without pulling it from under a running command."""
+    if path.is_dir():
+        with locked(path, "indexing a folder"):
+            shutil.rmtree(path)
+    elif path.suffix in (".onnx", ".checksum"):
+        with locked(path.with_name(path.name.removesuffix(".checksum")), "compiling a network"):
+            path.unlink()
+    elif ".draft" not in path.name or time.time() - path.stat().st_mtime > _ABANDONED_DRAFT_SECONDS:
+        path.unlink()
 
 
 def _paths(part: str) -> Iterator[Path]:

@@ -1,6 +1,7 @@
 """The one container for stored results: a NumPy .npz of arrays plus a versioned JSON header."""
 
 import json
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -16,6 +17,8 @@ Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
 _HEADER = "header"
+# Damage to a zip's flags can also make it seem encrypted (RuntimeError) or of a later version.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, KeyError, ValueError, RuntimeError)
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Format:
                 return {}, arrays
             header = json.loads(arrays.pop(_HEADER).tobytes())
             name, version = header.pop("format"), header.pop("version")
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
+        except _DAMAGE as error:
             raise ZsarError(f"{path}: not a zsar {self.name} file, or damaged ({error})") from error
         if name != self.name:
             raise ZsarError(f"{path}: is a {name} file, not a {self.name} file")

@@ -3,14 +3,16 @@
 import hashlib
 import json
 import os
+import tempfile
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import platformdirs
+import xxhash
 
 from zsar_base.errors import ZsarError, first_line
 
@@ -60,6 +62,12 @@ def sha256_of(path: PathLike) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def checksum(path: PathLike) -> str:
+    """Detects damage to a cached file, and is quick enough to check at every use."""
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
+
+
 def fingerprint(path: PathLike) -> str:
     """Changes whenever the file does, without reading it. Copying tools restore mtime, but not ctime."""
     real = Path(path).resolve()
@@ -83,11 +91,34 @@ def replacing(path: PathLike) -> Iterator[Path]:
     draft = target.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         yield draft
-        draft.replace(target)
+        move_into_place(draft, target)
     except OSError as error:
-        raise ZsarError(f"{path}: cannot write: {error.strerror}") from error
+        raise ZsarError(f"{path}: cannot write: {first_line(error)}") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def move_into_place(draft: Path, target: Path) -> None:
+    """Rename a finished file, so that even after a power cut `target` is either the old file or all of the new."""
+    with draft.open("r+b") as file:
+        os.fsync(file.fileno())
+    draft.replace(target)
+    with suppress(OSError):  # Windows, and some network file systems, cannot flush a folder
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def why_unwritable(folder: Path) -> str | None:
+    """The system's reason for refusing a write there. SQLite reports most such refusals only as an I/O error."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.write(bytes(1 << 17))
+    except OSError as error:
+        return first_line(error)
+    return None
 
 
 def claim_folder(path: PathLike, purpose: str) -> Path:

@@ -44,3 +44,17 @@ def test_a_gpnn_model():
     scene = Scene(nodes, edges, torch.ones_like(is_person), is_person, torch.zeros(2, 2), torch.zeros(2, 2, 2))
     ((as_person, _, _),) = hoi.HoiModel.load(V1 / "gpnn").infer([scene])
     assert as_person.flatten().tolist() == pytest.approx(EXPECTED["gpnn"], rel=1e-4)
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_results_rerun_to_their_figures(version, tmp_path):
+    objects = {"archery": "longbow", "rowing": "oar", "typing": "keyboard", "baking": "oven"}
+    for column, label in enumerate(objects):
+        (tmp_path / label).mkdir()
+        for number in range(4):
+            scores = 0.3 * np.eye(4)[[column]] + np.sin(7 * column + number + np.arange(4)) ** 2
+            np.savez(tmp_path / label / f"{number}.npz", scores=scores, objects=list(objects.values()))
+    saved = json.loads((path := V1.with_name(version) / "results.json").read_text())
+    again = zsar.rerun(path, dataset=tmp_path)
+    assert again.results["objects"].per_split == saved["results"]["objects"]["per_split"]
+    assert [split.unseen for split in again.splits] == [split["unseen"] for split in saved["splits"]]

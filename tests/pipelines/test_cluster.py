@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import shutil
@@ -16,7 +17,7 @@ import zsar
 
 
 @pytest.fixture
-def cluster(own_home, tmp_path_factory, monkeypatch):
+def cluster(request, own_home, tmp_path_factory, monkeypatch):
     """Two nodes on loopback, with a home of their own, as on other machines."""
     (remote := tmp_path_factory.mktemp("remote")).joinpath("models").symlink_to(own_home / "models")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
@@ -24,7 +25,7 @@ def cluster(own_home, tmp_path_factory, monkeypatch):
         patch.setenv("ZSAR_HOME", str(remote))
         node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 10**8}
         nodes = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
-        nodes.add_node(**node)
+        nodes.add_node(**node, **getattr(request, "param", {}))
     nodes.cache = remote / "cache-v1.sqlite-wal"
     yield nodes
     nodes.shutdown()
@@ -78,6 +79,25 @@ def test_two_nodes_give_the_local_features_though_a_worker_is_killed(cli, cluste
             np.load(path)["scores"], np.load(tmp_path / "local" / path.parent.name / path.name)["scores"]
         )
     assert cli(*command, status=1).json["cached"] == 48
+
+
+@pytest.mark.parametrize("cluster", [{"num_gpus": 1}], indirect=True)
+def test_a_gpu_on_one_node_leaves_no_other_idle(cli, cluster, dataset):
+    worked_on = set()
+
+    def watch():
+        while not done.wait(0.02):
+            with contextlib.suppress(psutil.Error):
+                worked_on.update(worker.ppid() for worker in busy_workers(cluster))
+
+    done = threading.Event()
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        assert cli("extract", dataset, "--ray", cluster.address, "--format", "json").json["scored"] == 16
+    finally:
+        done.set()
+        watcher.join()
+    assert len(worked_on) == 2
 
 
 def test_a_local_cluster_starts_and_an_absent_one_is_reported(cli, own_home, dataset, tmp_path, monkeypatch):

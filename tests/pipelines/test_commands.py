@@ -100,3 +100,14 @@ def test_an_output_never_replaces_an_input_a_video_or_another_familys_model(cli,
     model = shutil.copytree(request.config.rootpath / "tests/formats/v1/agcn", tmp_path / "model")
     assert "holds a skeleton model" in cli("train", dataset, "--out", model, status=1).err
     assert zsar.skeleton.SkeletonModel.load(model).labels
+
+
+@pytest.mark.parametrize(("one", "other"), [("--out", "--report"), ("--out", "--plot"), ("--plot", "--report")])
+def test_two_outputs_cannot_be_one_file(cli, dataset, tmp_path, one, other):
+    said = cli("evaluate", dataset, one, tmp_path / "a.svg", other, tmp_path / "sub/../a.svg", status=2).err
+    assert f"{other} would overwrite the file of {one}" in said
+
+
+def test_a_graph_is_not_exported_over_itself(cli, request, tmp_path):
+    graph = shutil.copy(request.config.rootpath / "tests/formats/v1/graph", tmp_path / "graph.csv")
+    assert "would overwrite" in cli("kg", "export", graph, "--out", graph, status=2).err

@@ -6,33 +6,18 @@ import random
 import resource
 import shutil
 import signal
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 import pytest
 
 import zsar
 from conceptnet_server import serving, write_dump
 from kg.conceptnet.sources import open_conceptnet, open_store
+from processes import finish, start
 
-ZSAR = Path(sys.executable).with_name("zsar")
 KILLS = int(os.environ.get("KILLS", 2))
 
 pytestmark = pytest.mark.usefixtures("own_home")
-
-
-def start(*arguments, **options):
-    return subprocess.Popen(
-        [ZSAR, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
-    )
-
-
-def finish(process, status=0):
-    out, err = process.communicate(timeout=300)
-    assert process.returncode == status and "Traceback" not in err, err
-    return out, [line for line in err.splitlines() if not line.endswith(("...", "%"))]
 
 
 def killed_runs(command, reset):
@@ -159,7 +144,7 @@ def test_the_cache_is_shown_and_cleared_and_nothing_else_is(cli, dataset, tmp_pa
         "conceptnet",
     }
     cli("cache", "clear")
-    assert [path.name for path in (tmp_path / "models").iterdir()] == ["mine.onnx"] and open_store().dumps()
+    assert [path.name for path in (tmp_path / "models").glob("*.onnx")] == ["mine.onnx"] and open_store().dumps()
     assert "word-vectors" in cli("cache", "clear", "modls", status=2).err
 
 

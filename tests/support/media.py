@@ -24,8 +24,8 @@ def write(path, frames, codec="libx264", *, ticks=None, pixels="yuv420p", option
     """`ticks` are the frames' times in thirtieths of a second."""
     with av.open(f"file:{path}", "w", container_options=muxer) as container:
         stream = container.add_stream(codec, 30, options)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pixels
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.pix_fmt = pixels
         if prepare:
             prepare(stream)
         for tick, picture in zip(ticks or range(len(frames)), frames, strict=True):

@@ -7,7 +7,7 @@ import requests
 
 from zsar_base import progress
 from zsar_base.errors import ZsarError
-from zsar_base.files import sha256_of
+from zsar_base.files import move_into_place, sha256_of
 
 _ATTEMPTS_WITHOUT_PROGRESS = 3
 _TIMEOUT_SECONDS = 20
@@ -35,7 +35,7 @@ def download(url: str, path: Path, sha256: str | None) -> None:
     if sha256 and sha256_of(partial) != sha256:
         partial.unlink()
         raise ZsarError(f"{url}: the download has the wrong checksum and was discarded; run again")
-    partial.replace(path)
+    move_into_place(partial, path)
 
 
 def _append_rest(url: str, partial: Path) -> None:

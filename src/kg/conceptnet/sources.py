@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
-
 from kg.conceptnet.assertions import Assertion
 from zsar_base.errors import ZsarError
 from zsar_base.files import PathLike, home
+from zsar_base.locks import locked
 
 if TYPE_CHECKING:
     from kg.conceptnet.store import Dump, Store
@@ -76,7 +75,7 @@ def _downloaded(store: "Store", url: str) -> "Dump":
     # A mirror of the official file keeps its name. Other files have only gzip's own checksum.
     sha256 = DUMP_SHA256 if url.endswith(DUMP_URL.rsplit("/", 1)[1]) else None
     path = home() / f"conceptnet-{hashlib.sha256(url.encode()).hexdigest()[:12]}.download"
-    with FileLock(f"{path}.lock"):
+    with locked(path, "downloading ConceptNet"):
         if imported := [dump for dump in store.dumps() if sha256 == dump.sha256 or dump.name == path.name]:
             return imported[0]
         if not path.exists():

@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import sqlalchemy as sql
-from filelock import FileLock
 from sqlalchemy.dialects.sqlite import insert
 
 from kg.conceptnet.assertions import Assertion, merged
 from kg.conceptnet.dump import read_dump
 from zsar_base.errors import ZsarError
-from zsar_base.files import sha256_of
+from zsar_base.files import sha256_of, why_unwritable
+from zsar_base.locks import locked
 
 FORMAT_VERSION = 1
 
@@ -69,11 +69,9 @@ class Dump:
 class Store:
     def __init__(self, path: Path) -> None:
         self._path = path
-        # A writer may have to wait for a whole import, and SQLite's own waiting is deaf to Ctrl-C.
-        self._turn_to_write = FileLock(f"{path}.write.lock")
         url = sql.URL.create("sqlite", database=str(path))
         self._engine = sql.create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, poolclass=sql.NullPool)
-        with FileLock(f"{path}.lock"), self._transaction() as database:
+        with locked(path, "opening the ConceptNet store"), self._transaction() as database:
             version = database.exec_driver_sql("PRAGMA user_version").scalar_one()
             if version > FORMAT_VERSION:
                 raise ZsarError(
@@ -94,7 +92,7 @@ class Store:
         """All or nothing. A file that is already in the store is not read again."""
         sha256 = sha256_of(path)
         if not any(dump.sha256 == sha256 for dump in self.dumps()):
-            with self._turn_to_write, self._transaction() as database:
+            with self._turn_to_write(), self._transaction() as database:
                 claim = insert(_dumps).values(sha256=sha256, name=ascii(path.name)[1:-1], edges=0)
                 # No row comes back if another process imported the file while this one waited.
                 if number := database.scalar(claim.on_conflict_do_nothing().returning(_dumps.c.id)):
@@ -122,10 +120,14 @@ class Store:
         return {term: merged(rows) for term, rows in found.items()}
 
     def save_api_answer(self, api: str, term: str, assertions: list[Assertion]) -> None:
-        with self._turn_to_write, self._transaction() as database:
+        with self._turn_to_write(), self._transaction() as database:
             database.execute(
                 insert(_answers).values(api=api, term=term, assertions=assertions).on_conflict_do_nothing()
             )
+
+    def _turn_to_write(self) -> AbstractContextManager[None]:
+        """A writer may have to wait for a whole import, and SQLite's own waiting is deaf to Ctrl-C."""
+        return locked(self._path.with_name(f"{self._path.name}.write"), "writing to the ConceptNet store")
 
     @contextmanager
     def _transaction(self) -> Iterator[sql.Connection]:
@@ -133,7 +135,7 @@ class Store:
             with self._engine.begin() as database:
                 yield database
         except sql.exc.DBAPIError as error:
-            raise ZsarError(f"{self._path}: {error.orig}") from error
+            raise ZsarError(f"{self._path}: {why_unwritable(self._path.parent) or error.orig}") from error
 
 
 def _insert_edges(database: sql.Connection, dump: int, path: Path) -> None:

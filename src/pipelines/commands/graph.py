@@ -54,7 +54,7 @@ def build(
     """
     if labels_from and (labels or labels_file):
         raise UsageError("give only one of --labels, --labels-file and --labels-from")
-    options.keep_inputs(out, labels_file, labels_from, edits, conceptnet)
+    options.check_outputs({"out": out}, labels_file, labels_from, edits, conceptnet)
     names = zsar.read_dataset(labels_from).classes if labels_from else options.labels_from(labels, labels_file)
     graph = zsar.build_graph(
         names, preset=choice.resolve(), conceptnet=conceptnet, edits=edits, api_url=api_url, dump_url=dump_url
@@ -92,6 +92,7 @@ def draw(
 
     Example: zsar kg draw graph archery --out archery.png
     """
+    options.check_outputs({"out": out}, graph)
     zsar.draw_neighbourhood(zsar.Graph.load(graph), label, out)
 
 
@@ -101,4 +102,5 @@ def export(graph: GraphArgument, out: Annotated[str, Option(metavar="FILE", help
 
     Example: zsar kg export graph --out graph.graphml
     """
+    options.check_outputs({"out": out}, graph)
     zsar.export_graph(zsar.Graph.load(graph), out)

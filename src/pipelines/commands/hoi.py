@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Find who does what to which object, with GPNN.", no_args_is_help=True)
 
 Data = Annotated[HoiTask, Argument(metavar="cad120|hico|vcoco", help="The kind of data.")]
-DataPaths = Annotated[list[str], Argument(metavar="PATH...", help="CAD-120's folder, or annotation files.")]
+DataPaths = Annotated[list[str], options.paths_argument("PATH...", "CAD-120's folder, or annotation files.")]
 Images = Annotated[str | None, Option(metavar="FOLDER", help="Where the annotated images are.")]
 Boxes = Annotated[str | None, Option(metavar="FILE", help="Your own boxes: a table of image, label, x1, y1, x2, y2.")]
 DetectorName = Annotated[str | None, Option("--detector", metavar="MODEL", help="A DETR model, by name or folder.")]
@@ -114,7 +114,7 @@ def evaluate(
 @app.command()
 def predict(
     model: Annotated[str, Argument(metavar="DIR", help="A model from `zsar hoi train`.")],
-    paths: Annotated[list[str], Argument(metavar="PATH...", help="Images or folders of them; or CAD-120's folder.")],
+    paths: Annotated[list[str], options.paths_argument("PATH...", "Images or folders of them; or CAD-120's folder.")],
     boxes: Boxes = None,
     draw: Annotated[str | None, Option(metavar="FOLDER", help="Draw each image's graph and triples there.")] = None,
     detector: DetectorName = None,

@@ -114,7 +114,7 @@ def evaluate(
 
     Example: zsar evaluate UCF-101 --graph runs/graph --features runs/features --splits Split.mat
     """
-    options.keep_inputs(out, dataset, graph, splits, conceptnet)
+    options.check_outputs({"out": out, "plot": plot, "report": report}, dataset, graph, splits, conceptnet)
     _, preset = _graph_and_preset(graph, choice)
     result = zsar.evaluate(
         zsar.read_dataset(dataset, frame_folders=frame_folders),
@@ -146,7 +146,8 @@ def rerun(
 
     Example: zsar rerun runs/results.json
     """
-    options.keep_inputs(out, dataset, graph)
+    options.check_outputs({"out": out, "plot": plot, "report": report}, dataset, graph)
+    options.check_outputs({"plot": plot, "report": report}, results)  # --out may renew it
     _present(zsar.rerun(results, dataset=dataset, graph=graph, features=features), format, out, plot, report)
 
 
@@ -163,8 +164,8 @@ def _present(result: "zsar.Evaluation", format: Format, out: str | None, plot: s
     covered = result.coverage
     say(
         f"{result.protocol} protocol, {len(result.splits)} split{'s' * (len(result.splits) > 1)}; "
-        f"{covered.classes_evaluated} of {covered.classes_listed} classes and "
-        f"{covered.videos_evaluated} of {covered.videos_listed} videos."
+        f"{covered.classes_evaluated} of {covered.classes_listed} classes tested; "
+        f"{covered.videos_evaluated} of {covered.videos_listed} videos read, and {covered.videos_tested} tested."
     )
     if format == "table":
         rows = [

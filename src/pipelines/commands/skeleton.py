@@ -94,7 +94,7 @@ def evaluate(
 @app.command()
 def predict(
     model: ModelArgument,
-    files: Annotated[list[str], Argument(metavar="FILE...", help="Skeleton files, or OpenPose folders.")],
+    files: Annotated[list[str], options.paths_argument("FILE...", "Skeleton files, or OpenPose folders.")],
     top: options.Top = None,
     device: options.Device = "auto",
     format: options.OutputFormat = "table",
@@ -126,6 +126,7 @@ def draw(
     """
     from zsar import skeleton
 
+    options.check_outputs({"out": out}, model, clip, layout)
     if layout and not clip:  # the one argument, if any, is then the clip
         options.refuse_unused("to drawing parts", layer=layer != 1, stream=stream)
         skeleton.draw_parts(layout, out, parts=parts, clip=model)

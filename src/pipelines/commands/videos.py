@@ -49,6 +49,7 @@ def classify(
 
     Example: zsar classify clip.mp4 --labels "cycling, swimming, cooking"
     """
+    options.check_outputs({"report": report}, labels_file, edits)
     classifier = _classifier(options.labels_from(labels, labels_file), choice, method, model, conceptnet, edits, effort)
     kept: list[zsar.Classification] = []
 
@@ -86,6 +87,7 @@ def timeline(
 
     Example: zsar timeline holiday.mp4 --labels "surfing, eating" --report timeline.html
     """
+    options.check_outputs({"report": report}, labels_file, edits)
     classifier = _classifier(options.labels_from(labels, labels_file), choice, method, model, conceptnet, edits)
     show_each(spans := zsar.timeline(video, classifier, step_seconds=step), format)
     if report:

@@ -57,5 +57,6 @@ def _refusing() -> Iterator[None]:
         yield
     except ValueError as error:
         raise Unreadable(f"decord cannot read it ({error}); use --reader pyav") from error
-    except Exception as error:  # decord raises several types, with C++ stack traces for messages
+    except (decord.DECORDError, decord.DECORDLimitReachedError, RuntimeError, StopIteration) as error:
+        # Their messages are C++ stack traces.
         raise Unreadable("decord cannot read it; use --reader pyav") from error

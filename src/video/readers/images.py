@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,15 @@ from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from video.readers.base import Heartbeat, Unreadable, check_size
 from video.segments import Timeline
+from zsar_base.errors import first_line, is_program_fault
 
 _FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "HEIF", "PPM"]
 
 pillow_heif.register_heif_opener()
+
+
+class NotAnImage(Unreadable):
+    """Pillow does not know the file's format."""
 
 
 class ImageReader:
@@ -39,10 +45,11 @@ class AnimationReader:
     def frames(self, numbers: Sequence[int]) -> Iterator[Image.Image]:
         repeats = Counter(numbers)
         for number, frame in zip(range(numbers[-1] + 1), self._decoded(), strict=False):
-            yield from (_as_shown(frame) for _ in range(repeats[number]))
+            with _pillows_refusals():
+                yield from (_as_shown(frame) for _ in range(repeats[number]))
 
     def _decoded(self) -> Iterator[Image.Image]:
-        with Image.open(self._path) as animation:
+        with _opened(self._path) as animation:
             check_size(*animation.size)
             for frame in ImageSequence.Iterator(animation):
                 self._heartbeat()
@@ -55,18 +62,37 @@ def open_picture(path: Path, heartbeat: Heartbeat) -> ImageReader | AnimationRea
     if path.suffix.lower() in (".mjpeg", ".mjpg"):  # these begin like a JPEG
         return None
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with _opened(path, _FORMATS) as image:
             # A phone's JPEG or HEIF may hold further pictures too, but they are depth maps and the like.
             is_animated = image.format in ("WEBP", "PNG", "AVIF") and getattr(image, "is_animated", False)
-    except UnidentifiedImageError:
+    except NotAnImage:
         return None
     return AnimationReader(path, heartbeat) if is_animated else ImageReader([path])
 
 
 def read_image(path: Path) -> Image.Image:
-    with Image.open(path, formats=[*_FORMATS, "GIF"]) as stored:
+    with _opened(path, [*_FORMATS, "GIF"]) as stored:
         check_size(*stored.size)
         return _as_shown(stored)
+
+
+@contextmanager
+def _opened(path: Path, formats: list[str] | None = None) -> Iterator[Image.Image]:
+    with _pillows_refusals(), Image.open(path, formats=formats) as image:
+        yield image
+
+
+@contextmanager
+def _pillows_refusals() -> Iterator[None]:
+    """Pillow and its plugins raise errors of many types for a damaged picture."""
+    try:
+        yield
+    except UnidentifiedImageError as error:
+        raise NotAnImage("is not an image") from error
+    except Exception as error:
+        if is_program_fault(error):
+            raise
+        raise Unreadable(first_line(error)) from error
 
 
 def _as_shown(stored: Image.Image) -> Image.Image:

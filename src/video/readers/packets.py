@@ -47,7 +47,7 @@ def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
         raise Unreadable("has no video stream")
     if not (stream := max(streams, key=lambda s: bool(s.disposition & Disposition.default))).codec_context:
         raise Unreadable("uses a video codec that FFmpeg cannot decode")
-    check_size(stream.width, stream.height)
+    check_size(stream.codec_context.width, stream.codec_context.height)
     return container, stream
 
 

@@ -70,9 +70,10 @@ class PyAVReader:
 
     def _open(self) -> tuple[InputContainer, VideoStream]:
         container, stream = open_video(self._path)
-        stream.thread_type = "AUTO"
-        is_large = stream.width * stream.height > _THREADED_PIXELS
-        stream.codec_context.thread_count = min(usable_cores(), 8) if is_large else 1
+        codec = stream.codec_context
+        codec.thread_type = "AUTO"
+        is_large = codec.width * codec.height > _THREADED_PIXELS
+        codec.thread_count = min(usable_cores(), 8) if is_large else 1
         return container, stream
 
     def _key_frame_before(self, number: int) -> KeyFrame | None:

@@ -12,7 +12,7 @@ import torch
 from google.protobuf.message import EncodeError
 from onnx.helper import make_node
 
-from zsar_base.errors import ZsarError, first_line
+from zsar_base.errors import ZsarError, first_line, is_program_fault
 
 
 def compile_network(build: Callable[[], torch.nn.Module], example: np.ndarray, path: Path, *, int8: bool) -> None:
@@ -28,6 +28,8 @@ def compile_network(build: Callable[[], torch.nn.Module], example: np.ndarray, p
                 verbose=False,
             )
         except torch.onnx.OnnxExporterError as error:
+            if is_program_fault(error):
+                raise
             raise ZsarError(f"this model cannot be compiled for the CPU: {first_line(error)}") from error
         assert program
         try:

@@ -5,16 +5,16 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from filelock import FileLock
 
 from zsar_base import progress
 from zsar_base.cores import usable_cores
-from zsar_base.devices import Device, uses_cuda
-from zsar_base.errors import ZsarError, first_line
-from zsar_base.files import home, replacing
+from zsar_base.devices import Device, computing, uses_cuda
+from zsar_base.files import checksum, home, replacing
+from zsar_base.locks import locked
 
 if TYPE_CHECKING:
     import torch
@@ -23,7 +23,7 @@ Precision = Literal["int8", "float32"]
 Run = Callable[[np.ndarray], np.ndarray]
 
 # Raise this when a video would give other numbers, so that cached networks and features are not reused.
-_RECIPE = 2
+_RECIPE = 3
 _CUDA_BATCH = 8
 
 # ONNX Runtime reports its use to Microsoft unless this is set before it loads.
@@ -61,31 +61,45 @@ class Network:
     def _onnx_runner(self) -> Run:
         import onnxruntime
 
-        path = home() / "models" / f"{self.identity}.onnx"
-        path.parent.mkdir(exist_ok=True)
-        with FileLock(f"{path}.lock"):
-            if not path.exists():
-                kind = "text" if self._example.ndim == 1 else "image"
-                with progress.step(f"Compiling the {kind} network for this CPU (once)"), replacing(path) as draft:
-                    from video.scorers.compiler import compile_network
-
-                    compile_network(self._build, self._example, draft, int8=self._precision == "int8")
         options = onnxruntime.SessionOptions()
         # One item a call on one thread each: activation scales are per call, and cores never wait on each other.
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
         onnxruntime.disable_telemetry_events()  # Windows has a second channel
-        try:
+        path = home() / "models" / f"{self.identity}.onnx"
+        with locked(path, "compiling a network"):
+            if not _is_intact(path):
+                self._compile(path)
             session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors share no base class
-            raise ZsarError(f"{path}: cannot load ({first_line(error)}); delete it to rebuild it") from error
 
         def run_one(item: np.ndarray) -> np.ndarray:
             return session.run(None, {"input": item[None]})[0][0]
 
         return lambda batch: np.stack(list(_inference_threads().map(run_one, batch)))
 
+    def _compile(self, path: Path) -> None:
+        kind = "text" if self._example.ndim == 1 else "image"
+        with progress.step(f"Compiling the {kind} network for this CPU (once)"), replacing(path) as draft:
+            from video.scorers.compiler import compile_network
 
+            compile_network(self._build, self._example, draft, int8=self._precision == "int8")
+        with replacing(_checksum_file(path)) as draft:
+            draft.write_text(checksum(path))
+
+
+def _checksum_file(network: Path) -> Path:
+    return network.with_name(f"{network.name}.checksum")
+
+
+def _is_intact(network: Path) -> bool:
+    """ONNX has no checksum of its own, and damaged weights would give wrong scores."""
+    try:
+        return _checksum_file(network).read_bytes() == checksum(network).encode()
+    except FileNotFoundError:
+        return False
+
+
+@computing()
 def torch_runner(module: "torch.nn.Module", device: str, *, half: bool) -> Run:
     import torch
 
@@ -95,7 +109,7 @@ def torch_runner(module: "torch.nn.Module", device: str, *, half: bool) -> Run:
     def run_full_batch(items: np.ndarray) -> np.ndarray:
         # Kernels are chosen by shape and round differently, so every batch has the same shape.
         padded = np.resize(items, (_CUDA_BATCH, *items.shape[1:]))
-        with turn, torch.inference_mode(), torch.autocast(device, torch.float16, enabled=half):
+        with turn, computing(), torch.inference_mode(), torch.autocast(device, torch.float16, enabled=half):
             return module(torch.from_numpy(padded).to(device))[: len(items)].float().cpu().numpy()
 
     return lambda batch: np.concatenate(

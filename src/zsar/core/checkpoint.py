@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from zsar_base.archive import Arrays, Format, Header
-from zsar_base.errors import ZsarError, first_line
+from zsar_base.errors import ZsarError, parsing
 from zsar_base.files import PathLike, claim_folder
 
 if TYPE_CHECKING:
@@ -51,10 +51,8 @@ def opened(folder: PathLike, family: str) -> Iterator[tuple[Header, Arrays]]:
     header, arrays = FORMAT.read(path)
     if header.get("family") != family:
         raise ZsarError(f"{folder}: holds a {header.get('family')} model, not a {family} model")
-    try:
+    with parsing(folder, "holds a damaged model"):
         yield header, arrays
-    except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise ZsarError(f"{folder}: holds a damaged model ({first_line(error)})") from error
 
 
 def to_arrays(prefix: str, state: Mapping[str, "Tensor"]) -> Arrays:

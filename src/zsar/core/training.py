@@ -19,7 +19,7 @@ from zsar.core.memory import reusing_memory
 from zsar_base import progress
 from zsar_base.archive import Format
 from zsar_base.cores import usable_cores
-from zsar_base.devices import Device, uses_cuda
+from zsar_base.devices import Device, computing, uses_cuda
 from zsar_base.errors import UsageError, ZsarError
 
 # The mean loss of the examples with these indices. Any randomness comes from torch's global generator.
@@ -43,6 +43,8 @@ class Schedule:
     cosine: bool = False
     # Mixed precision, on hardware that computes in it.
     bfloat16: bool = False
+    # A larger batch goes through the network in pieces of at most this many examples, whose gradients add up.
+    piece_size: int | None = None
 
     def __post_init__(self) -> None:
         if self.epochs < 1 or self.batch_size < 1:
@@ -68,6 +70,7 @@ def torch_device(device: Device = "auto") -> torch.device:
     return torch.device("cuda" if uses_cuda(device) else "cpu")
 
 
+@computing()
 def fit(
     model: nn.Module,
     batch_loss: BatchLoss,
@@ -100,11 +103,12 @@ def fit(
                     for group in optimiser.param_groups:
                         group["lr"] = schedule.rate_at(epoch + number / batches)
                     optimiser.zero_grad()
-                    with torch.autocast(device, torch.bfloat16, enabled=is_mixed):
-                        loss = batch_loss(indices)
-                    loss.backward()
+                    for piece in indices.tensor_split(math.ceil(len(indices) / (schedule.piece_size or examples))):
+                        with torch.autocast(device, torch.bfloat16, enabled=is_mixed):
+                            loss = batch_loss(piece)
+                        (loss * (len(piece) / len(indices))).backward()
+                        total += loss.item() * len(piece)
                     optimiser.step()
-                    total += loss.item() * len(indices)
                     advance(1)
             if not math.isfinite(total):
                 raise ZsarError(f"training diverged in epoch {epoch + 1}; check the scale of the inputs")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from zsar_base.errors import ZsarError, first_line
+from zsar_base.errors import ZsarError, parsing
 from zsar_base.files import PathLike, one_or_many, read_json
 from zsar_base.words import plain_words
 
@@ -89,13 +89,10 @@ def _named(numbers: Sequence[int], names: Sequence[str]) -> list[str]:
 
 def _read(path: Path) -> Annotations:
     data = read_json(path)
-    try:
+    with parsing(path, "is not a HICO-DET or V-COCO annotation file"):
         if isinstance(data, list):
             return _vcoco_original(data, path)
         return _hico(data) if "correspondence" in data else _vcoco_pairs(data)
-    except (KeyError, IndexError, TypeError, ValueError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else first_line(error)
-        raise ZsarError(f"{path}: is not a HICO-DET or V-COCO annotation file ({cause})") from error
 
 
 def _of_pairs(

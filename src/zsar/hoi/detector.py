@@ -12,6 +12,7 @@ import torch
 from PIL import Image
 from torchvision.ops import batched_nms, box_convert, box_iou, roi_align
 
+from video.decoder import VideoError
 from video.readers.base import Unreadable
 from video.readers.images import read_image
 from video.scorers.modules import image_processor, pretrained
@@ -20,7 +21,7 @@ from zsar.core.training import torch_device
 from zsar.hoi.annotations import Box
 from zsar.hoi.scenes import UNLABELLED, Scene
 from zsar_base.cache import shared_cache
-from zsar_base.devices import Device
+from zsar_base.devices import Device, computing
 from zsar_base.errors import ZsarError, first_line
 from zsar_base.files import fingerprint
 from zsar_base.words import plain_words
@@ -60,13 +61,11 @@ class Detector:
         """The detections, people first, and their unlabelled scene. `boxes` take the place of detecting."""
         given = None if boxes is None else sorted(boxes, key=lambda detection: detection.label != PERSON)
         try:
-            key = f"{self.digest}|{self._device.type}|{fingerprint(image)}|{given}"
+            key = f"{self.digest}|{self._device.type}-float32|{fingerprint(image)}|{given}"
             packed = shared_cache().get("detections", key)
             picture = read_image(Path(image)) if packed is None else None
-        except (OSError, ValueError, Unreadable, Image.DecompressionBombError) as error:
-            raise ZsarError(
-                f"{image}: {'is not an image' if 'identify' in str(error) else first_line(error)}"
-            ) from error
+        except (OSError, Unreadable) as error:
+            raise VideoError(image, first_line(error)) from error
         if picture is not None:
             shared_cache().put("detections", {key: (packed := self._look(picture, given))})
         assert packed is not None
@@ -82,6 +81,7 @@ class Detector:
         model = pretrained("AutoModelForObjectDetection", self._files)
         return image_processor(self._files), model.eval().to(self._device, memory_format=torch.channels_last)
 
+    @computing()
     @torch.inference_mode()
     def _look(self, picture: Image.Image, given: Sequence[Detection] | None) -> np.ndarray:
         """The image's size and the number of boxes; then for each box its head, its features and its pairs'."""

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from video.paths import IMAGE_SUFFIXES, find_videos, walk
 from zsar.hoi.annotations import Annotations, Interaction, as_box, with_role
 from zsar.hoi.detector import MAX_BOXES, Detection
-from zsar_base.errors import ZsarError, first_line
+from zsar_base.errors import ZsarError, parsing
 from zsar_base.files import PathLike, read_json
 from zsar_base.tables import read_table
 from zsar_base.words import plain_words
@@ -92,15 +92,11 @@ def read_boxes(path: PathLike, images: Iterable[str]) -> dict[str, list[Detectio
 
 def read_predictions(path: PathLike, annotations: Annotations) -> dict[str, list[Interaction]]:
     """The JSON that `zsar hoi predict` prints, by the annotations' file names."""
-    try:
+    with parsing(path, "is not a list of predictions as `zsar hoi predict` prints"):
         predictions = {
             os.fspath(item["image"]): [_interaction(each, annotations.verbs) for each in item.get("interactions", [])]
             for item in read_json(path)
         }
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise ZsarError(
-            f"{path}: is not a list of predictions as `zsar hoi predict` prints ({first_line(error)})"
-        ) from error
     if unknown := sorted({each.verb for own in predictions.values() for each in own}.difference(annotations.verbs)):
         log.warning("%s: the annotations lack these verbs, so they count for nothing: %s", path, ", ".join(unknown))
     return _by_meaning(path, predictions, ImageNames(image.file for image in annotations.images))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from video.decoder import VideoError
 from zsar.core import checkpoint
 from zsar.hoi import triples
 from zsar.hoi.annotations import Annotations, Interaction, read_annotations
@@ -175,5 +176,5 @@ def _scenes(
     for path in progress.track(paths, "Looking at images", len(paths)):
         try:
             yield detector.scene(path, given.get(path))
-        except ZsarError as error:
+        except VideoError as error:
             yield Failure.reported(path, error)

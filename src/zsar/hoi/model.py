@@ -19,7 +19,7 @@ from zsar.hoi import losses
 from zsar.hoi.gpnn import GPNN, Architecture
 from zsar.hoi.scenes import Scene, batch_of
 from zsar.results import Failure, Tabular
-from zsar_base.devices import Device
+from zsar_base.devices import Device, computing
 from zsar_base.errors import check_at_least, check_choice
 from zsar_base.files import PathLike
 
@@ -92,7 +92,7 @@ class HoiModel:
         seed: int = 0,
         device: Device = "auto",
     ) -> "HoiModel":
-        with seeded(seed):
+        with computing(), seeded(seed):
             return cls(task, recipe, GPNN(architecture).to(torch_device(device)).eval(), about)
 
     @property
@@ -131,7 +131,7 @@ class HoiModel:
         """For each scene, its nodes' logits as people and as objects [S, n, classes], and its adjacency [S, n, n]."""
         for start in range(0, len(scenes), _INFERENCE_BATCH):
             group = scenes[start : start + _INFERENCE_BATCH]
-            with torch.inference_mode():
+            with computing(), torch.inference_mode():
                 as_person, as_object, adjacency = (part.cpu() for part in self.network(batch_of(group).to(self.device)))
             for row, (steps, nodes) in enumerate(scene.is_present.shape for scene in group):
                 yield (

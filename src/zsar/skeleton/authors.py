@@ -11,7 +11,7 @@ from zsar.skeleton.layouts import Layout, load_layout
 from zsar.skeleton.model import SkeletonModel
 from zsar.skeleton.network import SkeletonNetwork
 from zsar.skeleton.recipes import Recipe, Stream
-from zsar_base.errors import UsageError, ZsarError, first_line
+from zsar_base.errors import UsageError, ZsarError, parsing
 from zsar_base.files import PathLike
 
 _SUBSETS = range(3)
@@ -70,11 +70,9 @@ def import_agcn(
         raise UsageError("give the weights of the joint stream, the bone stream or both")
     model = None
     for stream, path in files.items():
-        try:
+        with parsing(path, "is not a 2s-AGCN state dict"):
             state = {_current_name(k): v for k, v in torch.load(path, map_location="cpu", weights_only=True).items()}
             names = labels or [f"{number:03}" for number in range(1, len(state["fc.bias"]) + 1)]
-        except Exception as error:  # torch's reader fails in many ways
-            raise ZsarError(f"{path}: is not a 2s-AGCN state dict ({first_line(error)})") from error
         feed = Feed(Recipe("agcn", "paper", streams=tuple(files)), load_layout(layout), MAX_PEOPLE, 3, 1)
         model = model or SkeletonModel.untrained(feed, names)
         try:

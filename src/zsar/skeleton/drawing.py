@@ -13,6 +13,7 @@ from zsar.skeleton.model import SkeletonModel
 from zsar.skeleton.pbgcn import PartBlock
 from zsar.skeleton.preprocessing import for_default
 from zsar.skeleton.readers import read_clip
+from zsar_base.devices import computing
 from zsar_base.errors import UsageError
 from zsar_base.figures import figure_file
 from zsar_base.files import PathLike
@@ -69,6 +70,7 @@ def draw_graphs(
                 _draw_edges(axes, pose, graph.cpu().numpy())
 
 
+@computing()
 @torch.inference_mode()
 def _graphs(
     model: SkeletonModel, stream: str, block: AdaptiveBlock | PartBlock, clip: Source | None

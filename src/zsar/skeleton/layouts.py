@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from zsar_base.errors import UsageError, ZsarError
+from zsar_base.errors import UsageError, parsing
 from zsar_base.files import PathLike, read_json
 from zsar_base.words import plain_words
 
@@ -78,12 +78,8 @@ def load_layout(layout: "Layout | PathLike") -> Layout:
     path = _BUILT_IN.get(str(layout), Path(layout))
     if not path.is_file():
         raise UsageError(f"unknown layout {str(layout)!r}; give a JSON file, or one of {', '.join(_BUILT_IN)}")
-    try:
+    with parsing(path, "is not a layout"):
         return _parse(str(layout) if str(layout) in _BUILT_IN else _own_name(path), read_json(path))
-    except KeyError as error:
-        raise ZsarError(f"{path}: a layout needs {error}") from error
-    except (ValueError, TypeError, AttributeError) as error:
-        raise ZsarError(f"{path}: {error}") from error
 
 
 def _own_name(path: Path) -> str:

@@ -20,7 +20,7 @@ from zsar.skeleton.network import SkeletonNetwork
 from zsar.skeleton.pbgcn import pbgcn
 from zsar.skeleton.recipes import Recipe
 from zsar_base import progress
-from zsar_base.devices import Device
+from zsar_base.devices import Device, computing
 from zsar_base.files import PathLike
 
 FAMILY = "skeleton"
@@ -42,6 +42,7 @@ class SkeletonModel:
     trained_on: list[str] = field(default_factory=list, repr=False)  # each clip's digest
 
     @classmethod
+    @computing()
     def untrained(cls, feed: Feed, labels: Sequence[str], seed: int = 0, device: Device = "auto") -> "SkeletonModel":
         networks = nn.ModuleDict()
         for name in feed.recipe.networks:
@@ -53,6 +54,7 @@ class SkeletonModel:
     def device(self) -> torch.device:
         return next(self.networks.parameters()).device
 
+    @computing()
     def fit(
         self, prepared: Sequence[np.ndarray], labels: Sequence[str], folder: Path | None = None
     ) -> dict[str, list[float]]:
@@ -61,7 +63,7 @@ class SkeletonModel:
         Returns their losses by epoch.
         """
         targets = torch.tensor([self.labels.index(label) for label in labels], device=self.device)
-        schedule = self.feed.recipe.schedule(self.feed.layout, len(prepared))
+        schedule = self.feed.recipe.schedule(self.feed.layout, len(prepared), self.feed.people)
         smoothing = 0.1 if self.feed.recipe.size == "default" else 0.0
         run = run_identity(self.feed, labels, self.seed, schedule, *prepared)
 
@@ -88,6 +90,7 @@ class SkeletonModel:
 
         return {name: train(name) for name in self.networks}
 
+    @computing()
     @torch.inference_mode()
     def logits(self, prepared: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         """Each network's logits [clips, labels], for clips from `feed.prepare`. The model's are their sum."""
@@ -100,6 +103,8 @@ class SkeletonModel:
     def save(self, folder: PathLike) -> None:
         header = {name: getattr(self, name) for name in ("labels", "seed", "protocol", "fold", "trained_on")}
         header["feed"] = dataclasses.asdict(self.feed)
+        # Spelt out, so that the model opens whatever the defaults become.
+        header["feed"]["recipe"] |= self.feed.recipe.dimensions._asdict()
         checkpoint.save(folder, FAMILY, header, checkpoint.to_arrays("weights", self.networks.state_dict()))
 
     @classmethod
@@ -125,8 +130,8 @@ def _network(feed: Feed, classes: int) -> SkeletonNetwork:
             shape,
             classes,
             fixed,
-            widths=recipe.widths,
-            kernel=recipe.kernel,
+            widths=recipe.dimensions.widths,
+            kernel=recipe.dimensions.kernel,
             graphs=recipe.graphs,
             head_dropout=head_dropout,
         )
@@ -135,8 +140,8 @@ def _network(feed: Feed, classes: int) -> SkeletonNetwork:
         shape,
         classes,
         graphs.part_graphs(layout, parts),
-        widths=recipe.widths,
-        kernel=recipe.kernel,
+        widths=recipe.dimensions.widths,
+        kernel=recipe.dimensions.kernel,
         crossing=graphs.crossing_graphs(layout, parts) if recipe.across_edges else None,
         shared_weights=recipe.shared_weights,
         dropout=0.5 if is_paper else 0.0,

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import typing
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from zsar.choices import Size
 from zsar.core.training import Schedule
@@ -19,9 +19,21 @@ Signal = Literal["positions", "relative", "displacements"]
 _DEFAULT_STEPS = 5000
 _DEFAULT_EPOCHS = (40, 300)
 _DEFAULT_BATCH = 32
-_SIZES: dict[str, dict[str, object]] = {
-    "default": {"widths": (48, 48, 96, 96, 192), "kernel": 5, "frames": 20},
-    "paper": {"widths": (64, 64, 64, 64, 128, 128, 128, 256, 256, 256), "kernel": 9},
+# How many joints, over all its clips, people and frames, go through a network at once in training: eight NTU clips.
+_JOINTS_AT_ONCE = 8 * 2 * 300 * 25
+
+
+class Dimensions(NamedTuple):
+    """Each block's width, the temporal kernel, and the frames of a clip; 0 frames stands for the paper's number."""
+
+    widths: tuple[int, ...]
+    kernel: int
+    frames: int
+
+
+_SIZES = {
+    "default": Dimensions((48, 48, 96, 96, 192), kernel=5, frames=20),
+    "paper": Dimensions((64, 64, 64, 64, 128, 128, 128, 256, 256, 256), kernel=9, frames=0),
 }
 
 
@@ -38,7 +50,7 @@ class Recipe:
     shared_weights: bool = False
     across_edges: bool = False
     signals: tuple[Signal, ...] = ("displacements", "relative")
-    # Filled in from `size` unless given, and stored with a model, so that it opens whatever the defaults become.
+    # Each of these, if given, replaces what `size` implies.
     widths: tuple[int, ...] = ()
     kernel: int = 0
     frames: int = 0
@@ -46,9 +58,11 @@ class Recipe:
     def __post_init__(self) -> None:
         check_choice("model", self.model, ("agcn", "pbgcn"))
         check_choice("size", self.size, typing.get_args(Size))
-        for name, value in _SIZES[self.size].items():
-            object.__setattr__(self, name, getattr(self, name) or value)
         object.__setattr__(self, "widths", tuple(self.widths))
+        # What merely repeats the size is dropped, so that replacing the size replaces the network.
+        for name, implied in _SIZES[self.size]._asdict().items():
+            if getattr(self, name) == implied:
+                object.__setattr__(self, name, getattr(Recipe, name))
         lists = {
             "streams": ("joint", "bone"),
             "graphs": ("fixed", "mask", "learned", "sample"),
@@ -69,10 +83,15 @@ class Recipe:
         """The networks whose logits are added."""
         return self.streams if self.model == "agcn" else ("parts",)
 
-    def frames_for(self, layout: Layout) -> int:
-        return self.frames or (901 if (self.model, layout.name) == ("pbgcn", "hdm05") else 300)
+    @property
+    def dimensions(self) -> Dimensions:
+        implied = _SIZES[self.size]
+        return Dimensions(self.widths or implied.widths, self.kernel or implied.kernel, self.frames or implied.frames)
 
-    def schedule(self, layout: Layout, clips: int) -> Schedule:
+    def frames_for(self, layout: Layout) -> int:
+        return self.dimensions.frames or (901 if (self.model, layout.name) == ("pbgcn", "hdm05") else 300)
+
+    def schedule(self, layout: Layout, clips: int, people: int) -> Schedule:
         if self.size == "default":
             epochs = round(_DEFAULT_STEPS / math.ceil(clips / _DEFAULT_BATCH))
             epochs = min(max(epochs, _DEFAULT_EPOCHS[0]), _DEFAULT_EPOCHS[1])
@@ -83,6 +102,8 @@ class Recipe:
             schedule = Schedule("nesterov", 0.1, 1e-4, 32, 120, steps=(80,))
         else:
             schedule = Schedule("nesterov", 0.1, 5e-4, 64, 80, steps=(20, 50, 70))
+        joints_per_clip = people * self.frames_for(layout) * len(layout.joints)
+        schedule = dataclasses.replace(schedule, piece_size=max(_JOINTS_AT_ONCE // joints_per_clip, 1))
         if self.epochs is None:
             return schedule
         steps = tuple(math.ceil(step * self.epochs / schedule.epochs) for step in schedule.steps)

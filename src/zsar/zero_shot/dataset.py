@@ -2,8 +2,10 @@
 
 import itertools
 import logging
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -58,6 +60,21 @@ class Dataset:
         return np.array([number[example.label] for example in self.examples])
 
     @cached_property
+    def files(self) -> np.ndarray:
+        """A number for each example's file. Links to one file, and two spellings of its path, share a number."""
+        return _numbered(_file_identity(example.video) for example in self.examples)
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """A number for each example's source video. Two sources that share a file are one."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        named, count = _numbered(example.source for example in self.examples), len(self.examples)
+        source_to_file = coo_array((np.ones(count), (named, count + self.files)), shape=(2 * count, 2 * count))
+        return connected_components(source_to_file, directed=False)[1][named]
+
+    @cached_property
     def holds_matrices(self) -> bool:
         return all(example.inner.suffix == ".npz" for example in self.examples)
 
@@ -87,10 +104,12 @@ def read_dataset(path: PathLike, *, frame_folders: bool = False) -> Dataset:
 def _in_folders(root: str, frame_folders: bool) -> Iterator[Example]:
     videos = list(walk(root, frame_folders=frame_folders))
     matrices = () if videos else sorted(Path(root).rglob("*.npz"))
+    spelling: dict[str, str] = {}
     for video in videos or map(str, matrices):
         inner = Path(video).relative_to(root)
         if len(inner.parts) > 1 and not any(map(is_clutter, inner.parts)):
-            yield Example(video, inner, inner.parts[0], _source(inner))
+            folder = inner.parts[0]
+            yield Example(video, inner, spelling.setdefault(letters_of(folder), folder), _source(inner))
 
 
 def _in_table(table: Path) -> Iterator[Example]:
@@ -106,6 +125,17 @@ def _in_table(table: Path) -> Iterator[Example]:
             yield Example(str(table.parent / inner), inside, label, row["source"] or _source(inner))
         elif label_of[inner] != label:
             raise ZsarError(f"{row.place}: {row['file']} is already listed as {label_of[inner]!r}")
+
+
+def _numbered(names: Iterable[str]) -> np.ndarray:
+    return np.unique(list(names), return_inverse=True)[1]
+
+
+def _file_identity(video: str) -> str:
+    with suppress(OSError):
+        if (status := Path(video).stat()).st_ino:
+            return f"{status.st_dev} {status.st_ino}"
+    return os.path.realpath(video)
 
 
 def _source(inner: Path) -> str:

@@ -24,11 +24,12 @@ from zsar.zero_shot.protocols import SHOTS, Coverage, coverage, default_splits, 
 from zsar.zero_shot.splits import Split, read_splits
 from zsar.zero_shot.trials import TrialRunner
 from zsar_base import progress
-from zsar_base.errors import ZsarError, check_at_least, check_choice, first_line
+from zsar_base.errors import ZsarError, check_at_least, check_choice, parsing
 from zsar_base.files import PathLike, read_json, replacing
 
 DEFAULT_SPLITS = 10
-FORMAT_VERSION = 1
+# Version 2 adds keys to `coverage`, and `is_drawn` to each split.
+FORMAT_VERSION = 2
 
 _LIBRARIES = ("zsar", "av", "numpy", "onnxruntime", "torch", "transformers")
 
@@ -95,10 +96,9 @@ def evaluate(
 
     study = Study.of(dataset, graph, features, preset, conceptnet)
     observed = study.observe(part_in(dataset, listed))
-    covered, classes = coverage(observed.dataset, listed), observed.dataset.classes
-    if not any(split.test_videos for split in listed):
-        covered = dataclasses.replace(covered, videos_listed=covered.videos_listed + len(observed.failed))
+    classes = observed.dataset.classes
     trials = [make_trial(protocol, observed.dataset, s, np.random.default_rng([seed, n])) for n, s in enumerate(listed)]
+    covered = coverage(observed.dataset, listed, trials, unreadable=len(observed.failed))
     if protocol == "few-shot" and (fewest := fewest_shots(observed.dataset, trials)) < SHOTS:
         log.warning(
             "Some classes have too few source videos for %d examples, and train on as few as %d.", SHOTS, fewest
@@ -139,9 +139,9 @@ def rerun(
     path: PathLike, *, dataset: PathLike | None = None, graph: PathLike | None = None, features: PathLike | None = None
 ) -> Evaluation:
     """Repeat a saved evaluation, and say what differs. Give any input that has moved since."""
-    try:
+    with parsing(path, "is not a results file of `zsar evaluate`"):
         saved = read_json(path)
-        if saved["format_version"] != FORMAT_VERSION:
+        if saved["format_version"] > FORMAT_VERSION:
             raise ZsarError(
                 f"{path}: has results format {saved['format_version']}, and this zsar reads {FORMAT_VERSION}"
             )
@@ -149,7 +149,7 @@ def rerun(
         settings = {name: inputs[name] for name in ("controls", "select_epochs", "conceptnet")}
         settings |= {"graph": graph or inputs["graph"], "features": features or inputs["features"]}
         settings |= {
-            "splits": [Split(**split) for split in saved["splits"]],
+            "splits": read_splits(path, []),
             "protocol": saved["protocol"],
             "seed": saved["seed"],
         }
@@ -158,8 +158,6 @@ def rerun(
         before = (
             saved["hashes"] | saved["versions"] | {m: result["per_split"] for m, result in saved["results"].items()}
         )
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise ZsarError(f"{path}: is not a results file of `zsar evaluate` ({first_line(error)})") from error
     again = evaluate(examples, **settings)
     now = again.hashes | again.versions | {method: result.per_split for method, result in again.results.items()}
     if changed := [name for name, value in before.items() if now.get(name) != value]:

@@ -16,8 +16,9 @@ from video.paths import find_videos
 from zsar.presets import Preset
 from zsar.results import Failure, Tabular
 from zsar.zero_shot.dataset import TABLE_SUFFIXES, read_dataset
+from zsar.zero_shot.feature_folder import Origin, set_aside_stale, stale_name
 from zsar.zero_shot.graphs import as_graph, preset_for
-from zsar.zero_shot.matrices import Matrix, size_of
+from zsar.zero_shot.matrices import Matrix
 from zsar.zero_shot.pipeline import Pipeline
 from zsar_base import progress
 from zsar_base.cache import shared_cache
@@ -72,31 +73,27 @@ def extract(
         raise UsageError("writing matrices needs a graph, which names their objects")
     loaded = None if graph is None else as_graph(graph)
     pipeline = Pipeline(preset_for(preset, loaded))
-    inner_paths = _inner_paths(list(one_or_many(paths)), frame_folders)
+    origins, names = _inputs(list(one_or_many(paths)), frame_folders)
     object_scores = pipeline.object_scores(loaded) if loaded and out is not None else None
     made_from = {"scorer": pipeline.scorer_record(), "graph": loaded.digest if loaded else None}
-    folder = None if out is None else claim_folder(out, "features")
+    folder = Path() if out is None else claim_folder(out, "features")
+    files = [folder / name for name in distinct_paths(names, ".npz")]
+    if out is not None:
+        set_aside_stale(folder, dict(zip(files, origins, strict=True)))
 
-    scored, cached, failed, videos = 0, 0, [], list(inner_paths)
+    scored, cached, failed, videos = 0, 0, [], [origin.video for origin in origins]
     outcomes = _spread_out(spread, pipeline, videos) if spread else score_videos(pipeline, videos)
     outcomes = progress.track(outcomes, "Scoring videos", len(videos))
     with one_blas_thread():  # so that matrices are the same from a cluster as from this machine
-        for video, path, outcome in zip(
-            videos, distinct_paths(list(inner_paths.values()), ".npz"), outcomes, strict=True
-        ):
+        for origin, file, outcome in zip(origins, files, outcomes, strict=True):
             if isinstance(outcome, VideoError):
                 failed.append(Failure.reported(outcome.video, outcome))
-                if folder:  # an earlier version of the video must not stand in for it
-                    (folder / path).unlink(missing_ok=True)
                 continue
             scored, cached = scored + outcome.was_decoded, cached + (not outcome.was_decoded)
-            if folder and loaded and object_scores:
-                Matrix(
-                    folder / path,
-                    object_scores(outcome.features),
-                    tuple(loaded.objects),
-                    made_from | {"video_bytes": size_of(video)},
-                ).save()
+            if loaded and object_scores:
+                scores = object_scores(outcome.features)
+                Matrix(file, scores, tuple(loaded.objects), made_from | origin.to_header()).save()
+                stale_name(file).unlink(missing_ok=True)
     return Extraction(scored, cached, failed)
 
 
@@ -114,14 +111,16 @@ def _spread_out(spread: Spread, pipeline: Pipeline, videos: list[str]) -> Iterat
         yield outcome
 
 
-def _inner_paths(paths: list[PathLike], frame_folders: bool) -> dict[str, Path]:
-    """Each video, with its path inside the folder that was given; under that folder's name if there are several."""
-    inner: dict[str, Path] = {}
-    for root in paths:
-        if Path(root).suffix.lower() in TABLE_SUFFIXES:
-            inner |= {example.video: example.inner for example in read_dataset(root).examples}
+def _inputs(paths: list[PathLike], frame_folders: bool) -> tuple[list[Origin], list[Path]]:
+    """Each video, and its path inside the folder that was given; under that folder's name if there are several."""
+    found: dict[str, tuple[Origin, Path]] = {}
+    for given in paths:
+        if Path(given).suffix.lower() in TABLE_SUFFIXES:
+            for example in read_dataset(given).examples:
+                found[example.video] = Origin(example.video, Path(given).parent), example.inner
             continue
-        for video in find_videos([root], frame_folders=frame_folders):
-            name, relative = Path(root).absolute().name or "video", Path(video).relative_to(root)
-            inner[video] = relative if len(paths) == 1 and relative.name else Path(name.replace("..", "up"), relative)
-    return inner
+        name = (Path(given).absolute().name or "video").replace("..", "up")
+        for video in find_videos([given], frame_folders=frame_folders):
+            inner = Path(video).relative_to(given)
+            found[video] = Origin(video, Path(given)), inner if len(paths) == 1 and inner.name else Path(name, inner)
+    return [origin for origin, _ in found.values()], [inner for _, inner in found.values()]

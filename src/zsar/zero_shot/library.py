@@ -1,17 +1,18 @@
 """A folder's moments as one matrix, kept up to date. It is derived from the cache, and can always be rebuilt."""
 
 import hashlib
+import heapq
 import itertools
-import json
 import math
 import os
 import uuid
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from filelock import FileLock
 
 from video.decoder import VideoError
 from video.features import Clip
@@ -19,53 +20,80 @@ from video.paths import find_videos
 from zsar.results import Failure
 from zsar.zero_shot.pipeline import Pipeline
 from zsar_base import progress
+from zsar_base.archive import Format
 from zsar_base.errors import ZsarError
-from zsar_base.files import home, replacing
+from zsar_base.files import checksum, home, replacing
+from zsar_base.locks import locked
 from zsar_base.maths import unit
 
 FOLDER_NAME = "libraries"
 MOMENT_SECONDS = 2.0
 
-_VERSION = 1
+_FORMAT = Format("search index", 2)
 _MOMENTS_AT_ONCE = 256
+
+
+class Entry(NamedTuple):
+    """One indexed video. `state` changes whenever the file does."""
+
+    state: str
+    duration_seconds: float
+    first_row: int
+    rows: int
 
 
 @dataclass(frozen=True)
 class Library:
     """`moments` has a row for each moment: its frame vector, then its baseline (see `TextSpace.baseline`).
 
-    Video i has the rows from `starts[i]` up to `starts[i + 1]`, evenly spread over its duration.
+    `entries` are by the path inside the folder, in the order of their rows. A video's rows are evenly spread over
+    its duration.
     """
 
-    videos: list[str]
-    durations_seconds: list[float]
-    starts: np.ndarray
+    entries: dict[str, Entry]
     moments: np.ndarray
-    failed: list[Failure]
+
+    def rows_of(self, name: str) -> np.ndarray:
+        entry = self.entries[name]
+        return self.moments[entry.first_row : entry.first_row + entry.rows]
 
 
-def open_library(folder: str, pipeline: Pipeline) -> Library:
-    """Decodes only the files that are new or have changed, and forgets those that are gone."""
+class _Video(NamedTuple):
+    """A video on its way into an index."""
+
+    name: str
+    duration_seconds: float
+    moments: np.ndarray
+
+
+def open_library(folder: str, pipeline: Pipeline) -> tuple[Library, list[Failure]]:
+    """The index, and the files that could not be read. Only new and changed files are decoded."""
     if not Path(folder).is_dir():
         raise ZsarError(f"{folder}: is not a folder; a search takes the folder, then the query")
-    preset, prefix = pipeline.preset, len(os.path.join(folder, ""))  # noqa: PTH118 (Path would tidy the name)
-    identity = (_VERSION, Path(folder).resolve(), pipeline.scorer.network.identity, preset.reader, preset.sampling)
+    preset = pipeline.preset
+    identity = (_FORMAT, Path(folder).resolve(), pipeline.scorer.network.identity, preset.reader, preset.sampling)
     store = home() / FOLDER_NAME / hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
-    store.mkdir(parents=True, exist_ok=True)
-    states = {video[prefix:]: _state(video) for video in find_videos([folder])}
-    with FileLock(store / "lock"):
-        entries, moments = _load(store)
-        failed: list[Failure] = []
-        if states != {name: entry[0] for name, entry in entries.items()}:
-            failed = _update(store, os.path.join(folder, ""), states, entries, moments, pipeline)  # noqa: PTH118
-            entries, moments = _load(store)
-    counts = [count for _, _, _, count in entries.values()]
-    videos = [folder[:prefix].ljust(prefix, os.sep) + name for name in entries]
-    return Library(videos, [entry[1] for entry in entries.values()], np.cumsum([0, *counts]), moments, failed)
-
-
-# By the path inside the folder: the file's state, its duration, its first row and its number of rows.
-_Entries = dict[str, tuple[str, float, int, int]]
+    root = os.path.join(folder, "")  # noqa: PTH118 (Path would tidy the name)
+    states = {video.removeprefix(root): _state(video) for video in find_videos([folder])}
+    failed: list[Failure] = []
+    with locked(store, "indexing this folder"):
+        library = _load(store)
+        unchanged = {name for name, entry in library.entries.items() if states.get(name) == entry.state}
+        fresh = _indexed(root, [name for name in states if name not in unchanged], pipeline, failed)
+        first_fresh = next(fresh, None)
+        # Unreadable files are tried every time, and must not cost a rewrite.
+        if first_fresh or len(unchanged) < len(library.entries):
+            kept = (
+                _Video(name, library.entries[name].duration_seconds, library.rows_of(name))
+                for name in states
+                if name in unchanged
+            )
+            fresh = itertools.chain([first_fresh] if first_fresh else [], fresh)
+            # In the folder's order, so that equal scores rank alike however the index came about.
+            position = {name: number for number, name in enumerate(states)}
+            _save(store, heapq.merge(kept, fresh, key=lambda video: position[video.name]), states)
+            library = _load(store)
+    return library, failed
 
 
 def _state(video: str) -> str:
@@ -76,57 +104,51 @@ def _state(video: str) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def _load(store: Path) -> tuple[_Entries, np.ndarray]:
-    try:
-        index = json.loads((store / "index.json").read_bytes())
-        return index["videos"], np.memmap(store / Path(index["matrix"]).name, "<f4", "r", shape=tuple(index["shape"]))
-    except (FileNotFoundError, ValueError, KeyError):
-        return {}, np.empty((0, 0), np.float32)
-
-
-def _update(
-    store: Path, root: str, states: dict[str, str], old: _Entries, moments: np.ndarray, pipeline: Pipeline
-) -> list[Failure]:
+def _indexed(root: str, names: list[str], pipeline: Pipeline, failed: list[Failure]) -> Iterator[_Video]:
+    """Those of the videos that can be read. The others are added to `failed`."""
     text = pipeline.scorer_text
     assert text
 
-    def rows_of(clip: Clip) -> tuple[float, np.ndarray]:
+    def index(clip: Clip) -> _Video:
         spans = clip.frames_of(math.ceil(clip.duration_seconds / MOMENT_SECONDS))
         pieces = (unit(clip.features(spans[n : n + _MOMENTS_AT_ONCE])) for n in range(0, len(spans), _MOMENTS_AT_ONCE))
-        return clip.duration_seconds, np.concatenate(
-            [np.column_stack([piece, text.baseline(piece)]) for piece in pieces]
-        )
+        moments = np.concatenate([np.column_stack([piece, text.baseline(piece)]) for piece in pieces])
+        return _Video(clip.name.removeprefix(root), clip.duration_seconds, moments)
 
-    kept = {name: entry for name, entry in old.items() if states.get(name) == entry[0]}
-    stale = [name for name in states if name not in kept]
-    outcomes = progress.track(pipeline.extractor.map(rows_of, (root + name for name in stale)), "Indexing", len(stale))
-    leading = []
-    for outcome in outcomes:
-        leading.append(outcome)
-        if not isinstance(outcome, VideoError):
-            break
-    else:
-        if len(kept) == len(old):  # unreadable files are tried every time, and must not cost a rewrite
-            return [Failure.reported(error.video, error) for error in leading if isinstance(error, VideoError)]
-    outcomes = itertools.chain(leading, outcomes)
-    matrix, entries, failed, rows, width = store / f"{uuid.uuid4().hex}.f32", _Entries(), [], 0, 0
-    with matrix.open("wb") as file:
-        for name, state in states.items():
-            if name in kept:
-                _, duration, first, count = kept[name]
-                block = moments[first : first + count]
-            elif isinstance(outcome := next(outcomes), VideoError):
-                failed.append(Failure.reported(outcome.video, outcome))
-                continue
-            else:
-                duration, block = outcome
-            file.write(np.ascontiguousarray(block, "<f4").data)
-            entries[name], rows, width = (state, duration, rows, len(block)), rows + len(block), block.shape[1]
-    next(outcomes, None)  # ends the progress bar
-    with replacing(store / "index.json") as draft:
-        draft.write_text(json.dumps({"matrix": matrix.name, "shape": [rows, width], "videos": entries}))
-    for other in store.glob("*.f32"):
-        if other != matrix:
+    if not names:
+        return
+    for outcome in progress.track(pipeline.extractor.map(index, (root + n for n in names)), "Indexing", len(names)):
+        if isinstance(outcome, VideoError):
+            failed.append(Failure.reported(outcome.video, outcome))
+        else:
+            yield outcome
+
+
+def _load(store: Path) -> Library:
+    """An index that is absent or damaged is an empty one."""
+    with suppress(ZsarError, FileNotFoundError):
+        header, _ = _FORMAT.read(store / "index.npz")
+        matrix = store / Path(header["matrix"]).name
+        if header["entries"] and checksum(matrix) == header["checksum"]:
+            entries = {name: Entry(*fields) for name, fields in header["entries"].items()}
+            return Library(entries, np.memmap(matrix, "<f4", "r").reshape(-1, header["width"]))
+    return Library({}, np.empty((0, 0), np.float32))
+
+
+def _save(store: Path, videos: Iterator[_Video], states: dict[str, str]) -> None:
+    """The matrix gets a new name each time, since a running search may have the old one mapped."""
+    matrix = store / f"{uuid.uuid4().hex}.f32"
+    entries: dict[str, Entry] = {}
+    rows = width = 0
+    with replacing(matrix) as draft, draft.open("wb") as file:
+        for video in videos:
+            file.write(np.ascontiguousarray(video.moments, "<f4").data)
+            entries[video.name] = Entry(states[video.name], video.duration_seconds, rows, len(video.moments))
+            rows += len(video.moments)
+            width = video.moments.shape[1]
+    header = {"matrix": matrix.name, "checksum": checksum(matrix), "width": width, "entries": entries}
+    _FORMAT.write(store / "index.npz", header, {})
+    for outdated in [*store.glob("*.f32"), *store.glob(".*.draft")]:
+        if outdated != matrix:
             with suppress(PermissionError):  # Windows keeps a file that is mapped; the next update removes it
-                other.unlink()
-    return failed
+                outdated.unlink()

@@ -19,7 +19,7 @@ from zsar.zero_shot.exemplars import Exemplars
 from zsar.zero_shot.observations import Observations
 from zsar.zero_shot.text_space import TextSpace
 from zsar.zero_shot.tsgcn import TSGCN, GraphInputs
-from zsar_base.devices import Device
+from zsar_base.devices import Device, computing
 from zsar_base.files import PathLike
 from zsar_base.maths import unit
 
@@ -31,6 +31,7 @@ _COMMON_ENTRY = 10.0
 _STARTING_LOGIT_STD = 2.0
 
 
+@computing()
 def graph_inputs(graph: Graph, preset: Preset, *, propagate: bool = True) -> GraphInputs:
     """Without `propagate`, P = I, and only the action-object links M are left of the graph."""
     vectors = unit(graph.vectors)
@@ -51,9 +52,10 @@ class Scoring:
         self._network, self._inputs, self._batch_size = model.network, inputs, model.preset.batch_size
         self.exemplars = model.exemplars
         self.seen_classes = {graph.index(name): number for number, name in enumerate(model.seen)}
-        with torch.inference_mode():
+        with computing(), torch.inference_mode():
             self._classifiers = self._network.classifiers(inputs)
 
+    @computing()
     @torch.inference_mode()
     def logits(self, scores: np.ndarray) -> np.ndarray:
         """Object scores [B, T, O] to q [B, C]."""
@@ -61,6 +63,7 @@ class Scoring:
         device = self._classifiers.device
         return torch.cat([self._network(b.to(device), self._inputs, self._classifiers) for b in batches]).cpu().numpy()
 
+    @computing()
     @torch.inference_mode()
     def contributions(self, scores: np.ndarray, actions: Sequence[int]) -> np.ndarray:
         """For one video [T, O], each object's term M[i, o] w_i · Z_o in each action's q: [len(actions), O]."""
@@ -112,6 +115,7 @@ class Model:
             return cls(network.eval(), graph, preset, header["scorer"], header["seen"], header["losses"], exemplars)
 
 
+@computing()
 def train_model(
     graph: Graph,
     videos: Observations,
@@ -186,6 +190,7 @@ def choose_epochs(graph: Graph, videos: Observations, actions: np.ndarray, prese
     return int(np.argmin(losses)) + 1
 
 
+@computing()
 def _new_network(graph: Graph, preset: Preset, seed: int) -> TSGCN:
     with seeded(seed):
         network = TSGCN(

@@ -75,6 +75,11 @@ def observe(dataset: Dataset, graph: Graph, pipeline: Pipeline, files: Sequence[
     else:
         scorer = Matrix.load(next(filter(None, files))).made_from.get("scorer", {})
         pipeline.check_scorer(scorer, "the features were extracted")
+        if scorer.get("sampling", sampling := pipeline.preset.sampling) != sampling:
+            raise ZsarError(
+                f"the features were extracted with --sampling {scorer['sampling']}, not {sampling}; "
+                "give that option, or extract again"
+            )
         outcomes = _from_matrices(videos, files, graph, scorer)
         if scorer and not dataset.holds_matrices and pipeline.scorer_text:
             outcomes = _with_frames(videos, outcomes, pipeline)

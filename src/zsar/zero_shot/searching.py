@@ -44,24 +44,27 @@ def search(folder: PathLike, query: str, *, top: int = 10, preset: str | Preset 
     check_at_least(1, top=top)
     if (text := pipeline.scorer_text) is None:
         raise UsageError(f"searching needs an image-text scorer, and {pipeline.scorer.name} is not one")
-    library = open_library(os.fspath(folder), pipeline)
-    if not library.videos:
+    library, failed = open_library(os.fspath(folder), pipeline)
+    if not library.entries:
         raise ZsarError(f"{folder}: none of its videos could be read")
     weights = np.append(SHARPNESS * text.label_vectors([label.phrase])[0], -1).astype(np.float32)
     leads = np.asarray(library.moments @ weights)
 
     # A video's first hit is its best moment, so only the videos with the best ones can reach the top.
     candidates = []
-    for video in top_indices(np.maximum.reduceat(leads, library.starts[:-1]), top):
-        own = leads[library.starts[video] : library.starts[video + 1]]
-        seconds = library.durations_seconds[video] / len(own)
+    entries = list(library.entries.items())
+    for index in top_indices(np.maximum.reduceat(leads, [entry.first_row for _, entry in entries]), top):
+        name, entry = entries[index]
+        video = os.path.join(folder, name)  # noqa: PTH118 (Path would tidy the name)
+        own = leads[entry.first_row : entry.first_row + entry.rows]
+        seconds = entry.duration_seconds / entry.rows
         for repeat, (first, stop, lead) in enumerate(_peaks(own, top)):
-            candidates.append((lead - repeat * _REPEAT_COST, library.videos[video], first * seconds, stop * seconds))
+            candidates.append((lead - repeat * _REPEAT_COST, video, first * seconds, stop * seconds))
     hits = Hits(
         Hit(video, round(start, 3), round(end, 3), float(match_probability(np.array(lead), labels=1)))
         for lead, video, start, end in sorted(candidates, key=lambda candidate: -candidate[0])[:top]
     )
-    hits.failed = library.failed
+    hits.failed = failed
     return hits
 
 

@@ -9,29 +9,35 @@ from pathlib import Path
 import numpy as np
 
 from video.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES
-from zsar_base.errors import ZsarError, first_line
+from zsar_base.errors import ZsarError, parsing
 from zsar_base.files import PathLike, read_json, read_text
-from zsar_base.words import letters_of
+from zsar_base.words import letters_of, plain_words
 
 _HMDB_LIST = re.compile(r"(.+)_test_split(\d+)\.txt")
 _UCF_LIST = re.compile(r"(train|test)list(\d+)\.txt")
+_TEST_LIST = re.compile(r"(?<![a-z])(test|(val|valid|validation|eval|dev)(list|set|split)?(?![a-z]))|test\d*$")
 
 
 @dataclass(frozen=True)
 class Split:
-    """Classes by name. Official lists name videos, as "Class/file", and leave every class unseen."""
+    """Classes by name. Official lists name videos, as "Class/file", and leave every class unseen.
+
+    `is_drawn` marks a split of our own drawing, which may leave videos out so that no source is on both sides.
+    Any other is kept as it was published.
+    """
 
     seen: Sequence[str]
     unseen: Sequence[str]
     train_videos: Sequence[str] | None = None
     test_videos: Sequence[str] | None = None
+    is_drawn: bool = False
 
 
 def random_splits(classes: Sequence[str], count: int, seed: int, unseen_share: float) -> list[Split]:
     """The first splits are the same whatever `count` is."""
     unseen = max(int(len(classes) * unseen_share), 2)
     orders = (np.random.default_rng([seed, number]).permutation(classes).tolist() for number in range(count))
-    return [Split(sorted(order[unseen:]), sorted(order[:unseen])) for order in orders]
+    return [Split(sorted(order[unseen:]), sorted(order[:unseen]), is_drawn=True) for order in orders]
 
 
 def read_splits(path: PathLike, classes: Sequence[str]) -> list[Split]:
@@ -50,7 +56,10 @@ def read_splits(path: PathLike, classes: Sequence[str]) -> list[Split]:
         splits = _hmdb_lists(path.parent, match[2])
     else:
         videos = _listed_videos(path)
-        splits = [_video_split(videos, videos)] if videos else []
+        # A lone list serves whichever command it is given to, unless its name says that it is for testing.
+        name = plain_words(path.stem)
+        is_for_testing = "train" not in name and _TEST_LIST.search(name)
+        splits = [_video_split([] if is_for_testing else videos, videos)] if videos else []
     if not splits:
         raise ZsarError(f"{path}: holds no splits")
     return splits
@@ -79,7 +88,8 @@ def _json_splits(path: Path) -> list[Split]:
         if both := sorted(set(map(letters_of, seen)) & set(map(letters_of, unseen))):
             name = next(name for name in unseen if letters_of(name) == both[0])
             raise ZsarError(f"{path}: split {number} has {name!r} as both seen and unseen")
-        splits.append(Split(seen, unseen, entry.get("train_videos"), entry.get("test_videos")))
+        lists = entry.get("train_videos"), entry.get("test_videos")
+        splits.append(Split(seen, unseen, *lists, is_drawn=entry.get("is_drawn") is True))
     return splits
 
 
@@ -89,7 +99,7 @@ def _xu_splits(path: Path, classes: Sequence[str]) -> list[Split]:
     if not (labels := path.with_name("Label.mat")).exists():
         raise ZsarError(f"{path}: its class names are in Label.mat, which is not beside it")
     wanted = set(map(letters_of, classes))
-    try:
+    with parsing(path, "is not a Split.mat with its Label.mat"):
         indices = loadmat(path, simplify_cells=True)["Split"]
         entries = loadmat(labels, simplify_cells=True)["VideoLabel"]
         names_in = {key: [str(n) for n in entries[key]["ClassName"]] for key in indices if key in entries}
@@ -100,8 +110,6 @@ def _xu_splits(path: Path, classes: Sequence[str]) -> list[Split]:
         return [
             Split([name_of[i] for i in seen], [name_of[i] for i in unseen]) for seen, unseen in zip(*sides, strict=True)
         ]
-    except Exception as error:  # SciPy's reader fails in many ways on other files
-        raise ZsarError(f"{path}: is not a Split.mat with its Label.mat ({first_line(error)})") from error
 
 
 def _listed_videos(path: Path) -> list[str]:

@@ -61,3 +61,14 @@ def test_a_checkpoint_is_refused_by_another_family_and_spares_other_folders(tmp_
         pass
     with pytest.raises(ZsarError, match="not empty"):
         checkpoint.save(tmp_path, "skeleton", {}, {})
+
+
+def test_a_batch_in_pieces_takes_the_step_of_the_whole():
+    def weights(piece_size):
+        with seeded(0):
+            model, inputs = torch.nn.Linear(3, 1), torch.randn(22, 3)
+        schedule = Schedule("nesterov", 0.1, 0, 11, 3, piece_size=piece_size)
+        losses = fit(model, lambda indices: model(inputs[indices]).square().mean(), 22, schedule, seed=0)
+        return model.weight, torch.tensor(losses)
+
+    torch.testing.assert_close(weights(4), weights(None))

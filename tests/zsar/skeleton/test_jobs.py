@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
@@ -157,3 +159,21 @@ def test_agcns_published_preprocessing():
     shoulders = (first[0, 8] - first[0, 4]).numpy()
     np.testing.assert_allclose(shoulders, [np.linalg.norm(points[2, 0, 8] - points[2, 0, 4]), 0, 0], atol=1e-5)
     torch.testing.assert_close(paper_batch("agcn", points, "bone")[:, :, 21], joints[:, :, 21] - joints[:, :, 22])
+
+
+def test_replacing_the_size_replaces_the_network():
+    assert dataclasses.replace(Recipe(), size="paper") == Recipe(size="paper")
+    assert dataclasses.replace(Recipe(size="paper", kernel=3), size="default") == Recipe(kernel=3)
+
+
+def test_a_paper_batch_goes_through_the_network_eight_ntu_clips_at_a_time(tmp_path):
+    clips, sizes = np.random.default_rng(0).normal(size=(20, 9, 25, 3)), []
+
+    def note(module, inputs, output):
+        if isinstance(module, torch.nn.Linear) and module.out_features == 2:
+            sizes.append(len(output))
+
+    recipe = Recipe("agcn", "paper", epochs=1, streams=("joint",), widths=(4,))
+    with torch.nn.modules.module.register_module_forward_hook(note):
+        skeleton.train(zip(clips, "ab" * 10, strict=True), tmp_path, layout="ntu25", recipe=recipe)
+    assert sizes == [7, 7, 6]

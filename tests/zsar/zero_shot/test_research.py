@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ def make(request, target, **variables):
         "-C",
         request.config.rootpath,
         target,
+        f"VENV={sys.prefix}",
         *(f"{name}={value}" for name, value in variables.items()),
     ]
     done = subprocess.run(command, capture_output=True, text=True)

@@ -108,8 +108,9 @@ def test_official_lists_choose_videos_and_gaps_are_counted(ucf, tmp_path):
     ]
     (tmp_path / "testlist01.txt").write_bytes("\r\n".join(tests).encode())
     (split,) = read_splits(tmp_path, CLASSES)
-    assert len(make_trial("all-class", ucf, split, None).test) == len(training_part(ucf, split).examples) == 2
-    covered = coverage(ucf, [split])
+    trial = make_trial("all-class", ucf, split, None)
+    assert len(trial.test) == len(training_part(ucf, split).examples) == 2
+    covered = coverage(ucf, [split], [trial])
     assert (covered.missing_classes, covered.videos_evaluated, covered.videos_listed) == (["YoYo"], 2, 3)
 
 

@@ -8,8 +8,8 @@ from zsar.skeleton.readers.acclaim import read_acclaim
 from zsar.skeleton.readers.clip import Clip
 from zsar.skeleton.readers.keypoints import OPENPOSE_FILE, openpose_files, read_coco, read_openpose
 from zsar.skeleton.readers.ntu import read_ntu
-from zsar_base.errors import ZsarError, first_line
-from zsar_base.files import PathLike, read_json
+from zsar_base.errors import parsing
+from zsar_base.files import PathLike, read_json, reading
 
 __all__ = ["Clip", "read_clip"]
 
@@ -19,13 +19,9 @@ def read_clip(source: PathLike | np.ndarray | Clip) -> Clip:
     if isinstance(source, Clip):
         return source
     name = "<array>" if isinstance(source, np.ndarray) else str(source)
-    try:
+    with parsing(name, "cannot be read as a skeleton"), reading(name):
         points, layouts = (source, {}) if isinstance(source, np.ndarray) else _read(Path(source))
         return Clip.of(name, points, layouts.get(points.shape[-2]) if points.ndim > 1 else None)
-    except KeyError as error:
-        raise ZsarError(f"{name}: is not a skeleton file of a known kind; it lacks {error}") from error
-    except (OSError, EOFError, ValueError, TypeError, IndexError, AttributeError) as error:
-        raise ZsarError(f"{name}: {first_line(error)}") from error
 
 
 def _read(path: Path) -> tuple[np.ndarray, dict[int, str]]:
