@@ -19,8 +19,8 @@ FEATURES = $(call quote,$(OUT)/features)
 PARTS = $(call option,preset,$(PRESET)) $(call option,scorer,$(SCORER)) $(OPTIONS)
 DEMO_CLIP := $(VENV)/demo/bikes.mp4
 
-.PHONY: install demo test test-oldest test-newest lock faults lint bench-peer bench bench-all
-.PHONY: build-kg extract-objects evaluate vocabulary
+.PHONY: install demo test test-slow test-oldest test-newest lock faults lint bench-peer bench bench-all
+.PHONY: build-kg extract-objects evaluate vocabulary api-docs
 
 install: $(INSTALLED)
 
@@ -48,7 +48,10 @@ demo: $(INSTALLED) $(DEMO_CLIP)
 	$(BIN)/zsar classify $(DEMO_CLIP) --labels "cycling, swimming, cooking"
 
 test: $(TOOLS) $(DEMO_CLIP)
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not slow"
+
+test-slow: $(TOOLS) $(DEMO_CLIP)
+	$(BIN)/pytest -m slow
 
 # The demo and the tests in a new environment, on the oldest or the newest release of every dependency.
 test-oldest test-newest: test-%:
@@ -57,7 +60,7 @@ test-oldest test-newest: test-%:
 	$(VENV)/$*/bin/pip install --requirement $(VENV)/$*/requirements.txt
 	$(VENV)/$*/bin/pip install --no-deps --editable .
 	touch $(VENV)/$*/.installed $(VENV)/$*/.tools-installed
-	$(MAKE) demo test VENV=$(VENV)/$*
+	$(MAKE) demo test test-slow VENV=$(VENV)/$*
 
 # Locks the newest versions, once they have passed. `pip check` fails if a cap in pyproject.toml has to be raised first.
 # decord2 stands in for decord on other platforms, and the packages left out are those that torch's build decides.
@@ -107,4 +110,7 @@ evaluate: $(INSTALLED)
 		--out $(call quote,$(OUT)/results.json) $(PARTS)
 
 vocabulary: $(INSTALLED)
-	$(BIN)/python -m zsar.zero_shot.shipped
+	$(BIN)/python -m zsar.zero_shot.scoring.shipped
+
+api-docs: $(INSTALLED)
+	$(BIN)/python docs/write_api.py

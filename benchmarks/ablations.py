@@ -45,7 +45,7 @@ def skeleton_rows(clips, layout):
 
 
 def cad120_rows(folder):
-    runs = {name: {"recipe": hoi.Recipe(**settings)} for name, settings in CAD120.items()}
+    runs = {name: {"recipe": hoi.GpnnRecipe(**settings)} for name, settings in CAD120.items()}
     for name, options in (runs | {"anticipation": {"anticipate": True}}).items():
         scores = hoi.evaluate_cad120(folder, **options)
         yield name, scores.sub_activity_f1, scores.affordance_f1, scores.link_accuracy

@@ -11,11 +11,11 @@ from sklearn.metrics import roc_auc_score
 
 import zsar
 from kg.labels import Label
-from zsar.zero_shot.adaptation import adapted
-from zsar.zero_shot.graphs import Study
-from zsar.zero_shot.methods import Ranker
-from zsar.zero_shot.model import train_model
-from zsar.zero_shot.splits import read_splits
+from zsar.zero_shot.data.splits import read_splits
+from zsar.zero_shot.data.study import Study
+from zsar.zero_shot.scoring.adaptation import adapted
+from zsar.zero_shot.scoring.ranker import Ranker
+from zsar.zero_shot.tsgcn.fitting import train_model
 
 DRAWS = 50
 
@@ -25,8 +25,9 @@ class Tables:
         self.dataset, self.random = zsar.read_dataset(stills), np.random.default_rng(0)
         self.splits = read_splits(splits, self.dataset.classes)
         self.distinct = list({frozenset(split.unseen): split for split in self.splits}.values())[:10]
-        self.study = Study.of(self.dataset, None, None, "modern", dump)
-        self.seen, self.truth = self.study.observe().observations, self.dataset.targets
+        self.study = Study(self.dataset, None, None, "modern", dump)
+        observed = self.study.observe(self.dataset)
+        self.seen, self.panel, self.truth = observed.observations, observed.panel, self.dataset.targets
         groups = np.array([int(re.search(r"_g(\d+)", example.video)[1]) for example in self.dataset.examples])
         self.parts = {"all groups": groups > 0, "groups 1-10": groups <= 10, "groups 11-15": groups > 10}
 
@@ -49,13 +50,13 @@ class Tables:
 
     def ranker(self, classes, model=None):
         labels, graph = [Label(self.dataset.classes[number]) for number in classes], self.study.graph
-        return Ranker(labels, graph, self.study.pipeline.scorer_text, model and model.on(graph))
+        return Ranker(labels, self.panel, model and model.on(graph))
 
     def numbers(self, names):
         return np.sort([self.dataset.classes.index(name) for name in names])
 
     def accuracy(self, classes, videos, method="fused", adapt=False):
-        probabilities = self.ranker(classes).probabilities(method, seen := self.seen[videos])[0]
+        probabilities = self.ranker(classes).rank(method, seen := self.seen[videos])[0]
         probabilities = adapted(probabilities, seen.vectors) if adapt else probabilities
         return 100 * (classes[probabilities.argmax(axis=1)] == self.truth[videos]).mean()
 
@@ -84,9 +85,7 @@ class Tables:
         excess, confidence = [], []
         for _ in range(DRAWS):
             classes = self.random.choice(len(self.dataset.classes), count, replace=False)
-            scores = self.ranker(classes).probabilities(
-                "fused", self.seen[videos := part & np.isin(self.truth, classes)]
-            )[0]
+            scores = self.ranker(classes).rank("fused", self.seen[videos := part & np.isin(self.truth, classes)])[0]
             confidence.append(scores.max(axis=1))
             excess.append(scores.max(axis=1) - (classes[scores.argmax(axis=1)] == self.truth[videos]))
         bins = (15 * np.concatenate(confidence)).astype(int)
@@ -122,12 +121,12 @@ class Tables:
             falls = []
             for video in self.random.choice(np.flatnonzero(~trains), 300, replace=False):
                 seen = self.seen[np.repeat(video, 3)]
-                best = int(ranker.probabilities(method, seen)[0][0].argmax())
+                best = int(ranker.rank(method, seen)[0][0].argmax())
                 (terms,) = ranker.contributions(method, seen.scores[0], [best])
                 seen.scores[1, :, np.argsort(-terms)[:3]] = seen.scores[
                     2, :, self.random.permutation(np.flatnonzero(terms))[:3]
                 ] = 0
-                scores = ranker.probabilities(method, seen)[0][:, best]
+                scores = ranker.rank(method, seen)[0][:, best]
                 falls.append(scores[0] - scores[1:])
             print("{}: top evidence {:.3f}, random objects {:.3f}".format(method, *np.mean(falls, axis=0)))
 

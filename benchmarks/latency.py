@@ -62,7 +62,7 @@ def growth(scratch):
         timed(ZSAR, "timeline", long_video(scratch / "a.mp4", seconds), *labels, "--step", 5, home=home).peak_megabytes
         for seconds in (360, 3600)
     ]
-    print("Timeline at --step 5: {:.0f} MB for six minutes, {:.0f} MB for an hour".format(*peaks))
+    print("FrameTimes at --step 5: {:.0f} MB for six minutes, {:.0f} MB for an hour".format(*peaks))
     peak = timed(
         ZSAR, "classify", long_video(scratch / "4k.mp4", 1, size=(3840, 2160)), *labels, home=home
     ).peak_megabytes
@@ -85,11 +85,12 @@ def googlenet(scratch):
     import torch
     import torchvision
 
-    from video.scorers.loading import load_scorer
+    from zsar import Engine, preset
+    from zsar.zero_shot.scoring.built_in import load_scorer
 
     model = torchvision.models.googlenet(transform_input=True, aux_logits=False, init_weights=False).eval()
     torch.save(model.state_dict(), scratch / "googlenet.pth")
-    scorer = load_scorer(str(scratch / "googlenet.pth"), "float32", "cpu")
+    scorer = load_scorer(str(scratch / "googlenet.pth"), preset(precision="float32", device="cpu"), Engine())
     frames = np.random.default_rng(0).integers(0, 255, (16, 8, 224, 224, 3), np.uint8)
     normalise = torchvision.transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 
@@ -98,7 +99,7 @@ def googlenet(scratch):
         return model(normalise(torch.from_numpy(batch).permute(0, 3, 1, 2).contiguous() / 255)).softmax(dim=1)
 
     milliseconds = []
-    for score in (scorer.encode, eager):
+    for score in (lambda batch: scorer.encode(batch[:, None]), eager):
         score(frames[0])
         started = time.perf_counter()
         for batch in frames:
@@ -115,13 +116,14 @@ def rate(scratch):
     """SigLIP's multiplications a second, beside those of a bare int8 product of its largest shape, on every core."""
     from onnx import TensorProto, helper, numpy_helper
 
-    from video.scorers.loading import load_scorer
+    from zsar import Engine, preset
     from zsar.presets import SIGLIP
+    from zsar.zero_shot.scoring.built_in import load_scorer
 
     tokens, width, layers = 196, 768, 12
     in_a_frame = tokens * width * (layers * (12 * width + 2 * tokens) + 3 * width)  # the last: patches and pooling
     os.environ["ZSAR_HOME"] = str(scratch / "home")
-    scorer, random = load_scorer(SIGLIP, "int8", "cpu"), np.random.default_rng(0)
+    scorer, random = load_scorer(SIGLIP, preset(device="cpu"), Engine()), np.random.default_rng(0)
     import onnxruntime
 
     product = helper.make_graph(
@@ -140,7 +142,7 @@ def rate(scratch):
         with ThreadPoolExecutor(usable_cores()) as threads:
             list(threads.map(lambda _: session.run(None, {"x": x})[0].size, range(1000)))
 
-    jobs = {lambda: scorer.encode(frames): len(frames) * in_a_frame, products: 1000 * tokens * 4 * width**2}
+    jobs = {lambda: scorer.encode(frames[:, None]): len(frames) * in_a_frame, products: 1000 * tokens * 4 * width**2}
     rounds = [[count / timeit.timeit(job, number=1) / 1e9 for job, count in jobs.items()] for _ in range(RUNS + 1)]
     ours, bare = np.median(rounds[1:], axis=0)
     print(f"SigLIP: {ours:.0f} GMAC a second; a bare int8 product {bare:.0f}, so {ours / bare:.0%} of it")

@@ -16,15 +16,14 @@ from literal import skeleton as literal
 from literal.gpnn import literal_gpnn
 from literal.tsgcn import LiteralTSGCN
 from timing import machine
-from zsar.core.memory import reusing_memory
-from zsar.hoi import Recipe
+from zsar.hoi import GpnnRecipe
 from zsar.hoi.gpnn import GPNN
 from zsar.hoi.scenes import Scene, batch_of
 from zsar.skeleton import graphs, load_layout
 from zsar.skeleton.agcn import agcn
 from zsar.skeleton.authors import load_authors_state
 from zsar.skeleton.pbgcn import pbgcn
-from zsar.zero_shot.tsgcn import TSGCN, GraphInputs
+from zsar.zero_shot.tsgcn.network import TSGCN, GraphInputs
 
 ROUNDS = 2
 
@@ -43,17 +42,6 @@ def milliseconds(*runs):
 def compare(name, ours, theirs):
     our, their = milliseconds(ours, theirs)
     print(f"{name}: {our:.1f} ms; literal {their:.1f} ms, {their / our:.2f} times", flush=True)
-
-
-def compare_training(name, ours, theirs):
-    """zsar's training loop tunes the allocator. The literal step is timed without that, and with it."""
-    (plain,) = milliseconds(theirs)
-    with reusing_memory():
-        our, tuned = milliseconds(ours, theirs)
-    print(
-        f"{name}: {our:.1f} ms; literal {plain:.1f} ms, {plain / our:.2f} times; with our allocator {tuned / our:.2f}",
-        flush=True,
-    )
 
 
 def training_step(module, forward):
@@ -84,7 +72,7 @@ def time_tsgcn(actions=101, objects=1588, batch=48):
         ours, theirs = network.classifiers(inputs), dense.classifiers()
         check_equal(network(scores, inputs), dense(scores))
         compare("TS-GCN inference", lambda: network(scores, inputs, ours), lambda: dense(scores, theirs))
-    compare_training(
+    compare(
         "TS-GCN training step",
         training_step(network, lambda: network(scores, inputs)),
         training_step(network, lambda: dense(scores)),
@@ -113,7 +101,7 @@ def time_skeleton(name, batch=4):
         check_equal(ours.eval()(clips), theirs.eval()(their_clips))
         compare(f"{name} inference", lambda: ours(clips), lambda: theirs(their_clips))
     steps = training_step(ours.train(), lambda: ours(clips)), training_step(theirs.train(), lambda: theirs(their_clips))
-    compare_training(f"{name} training step", *steps)
+    compare(f"{name} training step", *steps)
 
 
 def time_gpnn(videos=6):
@@ -126,7 +114,7 @@ def time_gpnn(videos=6):
 
     scenes = [scene(6 + 2 * number, 2 + number % 4) for number in range(videos)]
     network = GPNN(
-        dataclasses.replace(Recipe().architecture("cad120", scenes[0], (10, 12), looks_ahead=True), dropout=0)
+        dataclasses.replace(GpnnRecipe().architecture("cad120", scenes[0], (10, 12), looks_ahead=True), dropout=0)
     )
 
     def ours():
@@ -136,7 +124,7 @@ def time_gpnn(videos=6):
         return torch.cat([literal_gpnn(network, scene)[0].flatten(0, 1) for scene in scenes])
 
     check_equal(ours().detach(), theirs().detach())
-    compare_training("GPNN training step", training_step(network, ours), training_step(network, theirs))
+    compare("GPNN training step", training_step(network, ours), training_step(network, theirs))
 
 
 if __name__ == "__main__":

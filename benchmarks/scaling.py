@@ -165,16 +165,16 @@ CASES = {
     "hoi train cad120": Case(
         CAD120,
         "hoi train cad120 in --epochs 2 --out a",
-        "hoi.train_cad120('in', 'b', recipe=zsar.hoi.Recipe(epochs=2))",
+        "hoi.train_cad120('in', 'b', recipe=zsar.hoi.GpnnRecipe(epochs=2))",
     ),
     "hoi evaluate cad120": Case(
-        CAD120, "hoi evaluate cad120 in --epochs 2", "hoi.evaluate_cad120('in', recipe=zsar.hoi.Recipe(epochs=2))"
+        CAD120, "hoi evaluate cad120 in --epochs 2", "hoi.evaluate_cad120('in', recipe=zsar.hoi.GpnnRecipe(epochs=2))"
     ),
     "hoi predict, CAD-120": Case(CAD120, "hoi predict model in", "hoi.predict_cad120('model', 'in')"),
     "hoi train vcoco": Case(
         IMAGES,
         f"{TRAIN_IMAGES} a",
-        "hoi.train_images('in.json', 'in', 'b', boxes='boxes.csv', recipe=zsar.hoi.Recipe(epochs=2))",
+        "hoi.train_images('in.json', 'in', 'b', boxes='boxes.csv', recipe=zsar.hoi.GpnnRecipe(epochs=2))",
     ),
     "hoi evaluate vcoco": Case(
         IMAGES,

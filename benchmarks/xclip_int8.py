@@ -11,7 +11,8 @@ import torch
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 import xclip
-from video.scorers.network import Network
+from video.encoders.network import Backend, Network
+from video.runtime import Runtime
 from zsar_base.cores import usable_cores
 
 
@@ -29,7 +30,7 @@ class Tokens(torch.nn.Module):
 def main(labels_file, *videos):
     model, best_label = xclip.prepare(labels_file)
     example = np.zeros((xclip.FRAMES, 3, 224, 224), np.float32)
-    network = Network("xclip", Tokens, example, precision="int8", device="cpu")
+    network = Network("xclip", Tokens, example, Backend("int8", "cpu", Runtime()))
 
     def vision_tower(pixel_values, **options):
         with torch.inference_mode(False):  # the first call compiles

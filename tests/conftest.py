@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 import media
+import zsar
 from pipelines.main import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -21,21 +22,36 @@ os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
 
+# As the command does for itself.
+os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+
+
+def new_home(tmp_path_factory):
+    """An empty store and cache. Compiled networks are kept in the environment, from one run to the next."""
+    (compiled := Path(sys.prefix, "compiled-for-tests")).mkdir(exist_ok=True)
+    home = tmp_path_factory.mktemp("home")
+    (home / "models").symlink_to(compiled)
+    return home
+
+
 @pytest.fixture(scope="session", autouse=True)
 def session_home(tmp_path_factory):
-    """One home for the session, so that models compile once. Its ConceptNet store stays empty."""
-    os.environ["ZSAR_HOME"] = str(home := tmp_path_factory.mktemp("home"))
+    """Its ConceptNet store stays empty."""
+    os.environ["ZSAR_HOME"] = str(home := new_home(tmp_path_factory))
     return home
 
 
 @pytest.fixture
-def own_home(session_home, tmp_path_factory, monkeypatch):
-    """An empty store and cache, beside the session's compiled models."""
-    (session_home / "models").mkdir(exist_ok=True)
-    home = tmp_path_factory.mktemp("own-home")
-    (home / "models").symlink_to(session_home / "models")
-    monkeypatch.setenv("ZSAR_HOME", str(home))
+def own_home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("ZSAR_HOME", str(home := new_home(tmp_path_factory)))
     return home
+
+
+@pytest.fixture
+def own_store(session_home):
+    """For a test that only adds to the ConceptNet store. It keeps the session's cache, and so runs sooner."""
+    yield
+    zsar.clear_stored(["conceptnet"])
 
 
 @dataclass

@@ -12,7 +12,7 @@ import zsar
 from kg.conceptnet.sources import open_conceptnet, open_store
 from zsar import hoi, skeleton
 from zsar.hoi.scenes import Scene
-from zsar.zero_shot.matrices import Matrix
+from zsar.zero_shot.data.matrices import Matrix
 
 V1 = Path(__file__).with_name("v1")
 EXPECTED = json.loads((V1 / "expected.json").read_text())

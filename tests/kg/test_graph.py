@@ -11,7 +11,7 @@ from kg.graph import FORMAT
 
 LABELS = ["Archery", "rowing", "canoeing", "PlayingGuitars", "zorbling"]
 
-pytestmark = pytest.mark.usefixtures("own_home")
+pytestmark = pytest.mark.usefixtures("own_store")
 
 
 @pytest.fixture
@@ -73,6 +73,7 @@ def test_the_api_and_the_dump_give_one_graph_in_any_label_order(dump, preset):
     assert conceptnet_links(fetched, "playing guitars")
 
 
+@pytest.mark.slow
 def test_paper_builds_repeat_in_a_fresh_home(dump, tmp_path, monkeypatch):
     zsar.build_graph(LABELS, preset="paper", conceptnet=dump).save(tmp_path / "one")
     monkeypatch.setenv("ZSAR_HOME", str(tmp_path / "fresh"))
@@ -156,6 +157,7 @@ def test_other_files_are_not_taken_for_graphs(graph, tmp_path):
 
 
 @pytest.mark.parametrize(("names", "fewest"), [("ucf101.txt", 90), ("hmdb51.txt", 48)])
+@pytest.mark.slow
 def test_most_benchmark_names_reach_conceptnet(shared, request, names, fewest):
     labels = zsar.read_labels(request.config.rootpath / "benchmarks" / names)
     graph = zsar.build_graph(labels, conceptnet=shared("conceptnet/assertions-en-subset.csv.gz"))

@@ -33,7 +33,7 @@ def test_version_and_mistyped_names(cli):
 
 
 def test_every_public_name_loads():
-    assert all(callable(getattr(zsar, name)) for name in dir(zsar))
+    assert all(callable(getattr(zsar, name)) for name in set(dir(zsar)) - {"hoi", "skeleton"})
     subprocess.run([sys.executable, "-c", "import zsar; zsar.skeleton.train"], check=True)
 
 
@@ -74,7 +74,7 @@ def test_every_family_checks_its_arguments_alike(request):
         (lambda: zsar.hoi.predict_images(model, "a.jpg", top=0), "top must be at least 1"),
         (lambda: zsar.search(".", "rowing", top=0), "top must be at least 1"),
         (lambda: zsar.skeleton.predict(model, clip, device="gpu"), "auto, cpu, cuda"),
-        (lambda: zsar.hoi.Recipe(epochs=0), "epochs must be at least 1"),
+        (lambda: zsar.hoi.GpnnRecipe(epochs=0), "epochs must be at least 1"),
     ]:
         with pytest.raises(zsar.UsageError, match=message):
             call()

@@ -40,6 +40,7 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.npz")}
 
 
+@pytest.mark.slow
 def test_a_killed_import_is_whole_or_absent(tmp_path):
     dump = write_dump(tmp_path / "dump.csv", [(f"/c/en/a{n}", "IsA", f"/c/en/b{n % 7}", 1.0) for n in range(150_000)])
     for _ in killed_runs(["kg", "import", dump], lambda: zsar.clear_stored(["conceptnet"])):
@@ -47,6 +48,7 @@ def test_a_killed_import_is_whole_or_absent(tmp_path):
         assert zsar.import_dump(dump).edges == 150_000
 
 
+@pytest.mark.slow
 def test_a_killed_extraction_reruns_to_the_same_matrices(dataset, tmp_path):
     zsar.build_graph("cycling, talking", conceptnet="none").save(graph := tmp_path / "graph")
 
@@ -62,6 +64,7 @@ def test_a_killed_extraction_reruns_to_the_same_matrices(dataset, tmp_path):
         assert contents(out) == unbroken
 
 
+@pytest.mark.slow
 def test_killed_training_reruns_to_the_same_model(dataset, tmp_path):
     zsar.train(dataset, tmp_path / "warm")
     command = ["train", dataset, "--epochs", 300, "--out", out := tmp_path / "model"]
@@ -75,6 +78,7 @@ def test_killed_training_reruns_to_the_same_model(dataset, tmp_path):
         assert contents(out) == unbroken
 
 
+@pytest.mark.slow
 def test_commands_share_a_new_home(dataset, tmp_path):
     dump = write_dump(tmp_path / "dump.csv")
     commands = [["classify", dataset, "--labels", "a, b", "--conceptnet", dump], ["kg", "import", dump]]
@@ -82,6 +86,7 @@ def test_commands_share_a_new_home(dataset, tmp_path):
     assert outputs[:2] == outputs[2:] and len(json.loads(outputs[0])) == 16
 
 
+@pytest.mark.slow
 def test_ctrl_c_gives_one_line(footage, tmp_path, own_home):
     for number in range(30):
         shutil.copy(footage / "bikes.mp4", tmp_path / f"{number}.mp4")
@@ -99,6 +104,7 @@ def test_ctrl_c_gives_one_line(footage, tmp_path, own_home):
 @pytest.mark.parametrize(
     "command", ["kg import DUMP", "extract DATA", "kg build --labels a --conceptnet none --out OUT"]
 )
+@pytest.mark.slow
 def test_a_full_disk_gives_one_line_and_keeps_the_old_file(dataset, tmp_path, command):
     if "build" in command:
         zsar.build_graph("a", conceptnet="none")
@@ -117,6 +123,7 @@ def test_an_unwritable_home_or_output_gives_one_line(cli, dataset, tmp_path, mon
     assert cli("extract", dataset, status=1).err == f"error: {file / 'home'}: Not a directory\n"
 
 
+@pytest.mark.slow
 def test_a_failed_download_gives_one_line_and_cached_models_need_no_network(footage, tmp_path):
     command = ["classify", footage / "bikes.mp4", "--labels", "cycling, a label never used before"]
     zsar.classify(footage / "bikes.mp4", "cycling")
@@ -162,6 +169,7 @@ def test_every_part_of_the_home_is_counted(dataset):
     assert [part.part for part in zsar.stored() if not part.megabytes] == []
 
 
+@pytest.mark.slow
 def test_results_are_saved_though_nobody_reads_the_output(dataset, tmp_path):
     process = start("evaluate", dataset, "--max-splits", 1, "--out", tmp_path / "results.json")
     process.stdout.close()

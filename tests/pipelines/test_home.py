@@ -40,6 +40,7 @@ def test_a_damaged_search_index_is_rebuilt(own_home, dataset):
         assert zsar.search(folder, "talking") == right
 
 
+@pytest.mark.slow
 def test_a_damaged_network_is_compiled_again(dataset, tmp_path):
     def scores(number):
         shutil.copy(dataset / "TalkingInCar" / "0.jpg", still := tmp_path / f"{number}.jpg")
@@ -79,7 +80,7 @@ def test_a_damaged_cache_is_closed_before_it_is_deleted(cli, own_home, monkeypat
 
 @pytest.mark.parametrize("model", ["google/siglip-base-patch16-224", "facebook/detr-resnet-50"])
 def test_default_models_are_asked_for_by_commit(tmp_path, model):
-    script = f"from video.scorers.weights import locate; locate({model!r})"
+    script = f"import zsar; from video.encoders.weights import locate; locate({model!r}, zsar.Engine().cache)"
     with serving() as hub:
         hub.always = 404
         elsewhere = os.environ | {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path)}
@@ -93,6 +94,7 @@ def test_default_models_are_asked_for_by_commit(tmp_path, model):
     [("ro", "Read-only file system"), ("size=8k", "No space left"), ("size=150k", "No space left")],
 )
 @pytest.mark.parametrize("command", ["search DATA rowing", "kg import DUMP"])
+@pytest.mark.slow
 def test_a_read_only_or_full_home_is_named_as_the_cause(dataset, tmp_path, command, options, cause):
     (home := tmp_path / "home").mkdir()
     mounted = ["unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o {options} tmpfs "$ZSAR_HOME" && exec "$@"', "sh"]
@@ -117,6 +119,7 @@ def test_a_command_that_waits_for_a_lock_says_so(own_home, tmp_path):
     finish(process)
 
 
+@pytest.mark.slow
 def test_a_command_that_waits_for_the_cache_says_so(own_home, dataset):
     zsar.extract(dataset / "TalkingInCar" / "0.jpg")
     other = sqlite3.connect(own_home / "cache-v1.sqlite")
@@ -128,6 +131,7 @@ def test_a_command_that_waits_for_the_cache_says_so(own_home, dataset):
     finish(process)
 
 
+@pytest.mark.slow
 def test_clearing_the_cache_during_a_search_changes_no_answer(own_home, footage, tmp_path):
     for number in range(6):
         shutil.copy(footage / "bikes.mp4", tmp_path / f"{number}.mp4")
@@ -154,6 +158,7 @@ def test_ctrl_c_during_start_up_gives_one_line(dataset, tmp_path, module):
     assert finish(start("extract", dataset, env=os.environ | {"PYTHONPATH": paths}), 130) == INTERRUPTED
 
 
+@pytest.mark.slow
 def test_time_spent_suspended_does_not_count_against_the_decoder(footage):
     """The decoder is held up too, as it is when its reply outgrows the pipe, and wakes just after the command."""
     script = (

@@ -50,6 +50,7 @@ def test_wildcards_that_the_shell_left_are_expanded(cli, dataset, prediction, tm
     assert len(cli(*prediction[:-1], tmp_path / "*.npy", "--format", "json").json) == 1
 
 
+@pytest.mark.slow
 def test_a_gpu_without_kernels_is_passed_over_with_the_reason(prediction):
     done = subprocess.run([sys.executable, "-c", UNUSABLE_GPU, *prediction], capture_output=True, text=True)
     automatic, demanded = done.stderr.splitlines()

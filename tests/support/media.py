@@ -55,7 +55,7 @@ def write_truncated(path, codec="libx264"):
 def read(path, segments, reader="pyav"):
     """Each segment's middle frame, at 32 x 32."""
     with open_video(str(path), reader) as video:
-        return np.concatenate(list(video.read(video.timeline.middle_frames(segments), Framing(32, 32))))
+        return np.concatenate(list(video.read(video.times.middle_frames(segments), Framing(32, 32))))
 
 
 def pictures_at(path, numbers):

@@ -16,7 +16,7 @@ from video import decoder
 from video.decoder import VideoError, open_video
 from video.framing import Framing
 from video.paths import find_videos
-from video.segments import Timeline
+from video.sampling import FrameTimes
 
 RAMPS = {
     "h264.mp4": {"options": {"bf": "3", "g": "40"}},
@@ -56,7 +56,7 @@ def test_frames_are_found_by_playing_time(ramp):
 
 def test_a_frame_is_the_same_whichever_others_are_read(ramp):
     with open_video(str(ramp)) as video:
-        together = np.concatenate(list(video.read(range(len(video.timeline)), Framing(8, 8))))
+        together = np.concatenate(list(video.read(range(len(video.times)), Framing(8, 8))))
         for number in (149, 3, 77, 76, 0):
             np.testing.assert_array_equal(next(iter(list(video.read([number], Framing(8, 8)))))[0], together[number])
 
@@ -136,7 +136,7 @@ def test_wide_pixels_are_made_square(tmp_path):
 
     with open_video(str(media.write(tmp_path / "a.mp4", [frame], prepare=widen))) as video:
         (centre,) = video.read([0], Framing(16, 16, 16))
-    assert centre[..., 0].mean() > 230
+    assert centre[0][..., 0].mean() > 230
 
 
 @pytest.mark.parametrize("count", [1, 2, 7])
@@ -219,9 +219,9 @@ def test_a_folder_of_frames_plays_in_numeric_order(tmp_path):
 @given(st.lists(st.integers(1, 500), min_size=1, max_size=80), st.integers(1, 40))
 def test_segments_cover_the_playing_time(durations, segments):
     ends = np.cumsum(durations)
-    timeline = Timeline((ends - durations) / 100, ends[-1] / 100)
+    times = FrameTimes((ends - durations) / 100, ends[-1] / 100)
     for number, (middle, frames) in enumerate(
-        zip(timeline.middle_frames(segments), timeline.segment_frames(segments), strict=True)
+        zip(times.middle_frames(segments), times.segment_frames(segments), strict=True)
     ):
         assert (
             ends[middle] - durations[middle] <= Fraction(int(ends[-1]) * (2 * number + 1), 2 * segments) < ends[middle]
@@ -230,6 +230,7 @@ def test_segments_cover_the_playing_time(durations, segments):
         assert list(frames) == (starting or [middle])
 
 
+@pytest.mark.slow
 def test_both_readers_give_the_same_frames_of_every_sample_clip(shared):
     for path in find_videos([shared("ucf101_clips"), shared("jhmdb")]):
         with av.open(path) as container:
@@ -239,7 +240,7 @@ def test_both_readers_give_the_same_frames_of_every_sample_clip(shared):
         frames = {}
         for reader in ("pyav", "decord"):
             with open_video(path, reader) as video:
-                frames[reader] = np.concatenate(list(video.read(range(len(video.timeline)), whole)))
+                frames[reader] = np.concatenate(list(video.read(range(len(video.times)), whole)))
         # Two clips have a packet that holds no picture, for which a neighbour stands in.
         assert not is_square or len(frames["pyav"]) == len(plain) + 1 or np.array_equal(frames["pyav"], plain), path
         # The two builds of FFmpeg round a few pixels differently.

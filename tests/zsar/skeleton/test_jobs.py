@@ -35,6 +35,7 @@ def listing(tmp_path_factory):
 
 
 @pytest.mark.parametrize("model", ["agcn", "pbgcn"])
+@pytest.mark.slow
 def test_train_evaluate_predict_and_draw(cli, listing, tmp_path, model):
     out, clip = tmp_path / "model", listing.with_name("18.npy")
     assert (
@@ -125,6 +126,7 @@ def test_ntus_subject_splits(tmp_path):
     assert (len(trained), len(tested), sum(int(entry.file.name[9:12]) <= 40 for entry in trained)) == (53, 53, 20)
 
 
+@pytest.mark.slow
 def test_all_ten_halves(listing, tmp_path):
     skeleton.train(listing, tmp_path, layout="coco17", recipe=Recipe("pbgcn", epochs=1), protocol="halves")
     scores = skeleton.evaluate(tmp_path, listing, all_folds=True)

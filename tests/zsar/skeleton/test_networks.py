@@ -8,7 +8,6 @@ from zsar.skeleton.agcn import AdaptiveLayer, agcn
 from zsar.skeleton.authors import load_authors_state
 from zsar.skeleton.feed import Feed
 from zsar.skeleton.pbgcn import PartGraphs, pbgcn
-from zsar.skeleton.winograd import convolve_nine
 from zsar_base.errors import ZsarError
 
 NTU = load_layout("ntu25")
@@ -75,13 +74,6 @@ def test_every_layers_output_and_gradients_equal_the_literal_ones(model, trainin
     carry(expected, theirs.state_dict() | {name: p.grad for name, p in theirs.named_parameters()})
     for (name, parameter), gradient in zip(ours.named_parameters(), expected.parameters(), strict=True):
         assert (parameter.grad - gradient).norm() <= 5e-3 * gradient.norm() + 1e-5, name
-
-
-@pytest.mark.parametrize("frames", [1, 5, 9, 23])
-def test_the_fast_temporal_convolution_equals_the_plain_one(frames):
-    features, plain = torch.randn(6, frames, 3, 4), torch.nn.Conv2d(4, 7, (9, 1), padding=(4, 0))
-    expected = plain(features.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-    torch.testing.assert_close(convolve_nine(features, plain.weight, plain.bias), expected, atol=2e-5, rtol=1e-5)
 
 
 def test_agcns_fixed_graphs_follow_the_ntu_tree():

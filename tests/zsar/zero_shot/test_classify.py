@@ -89,7 +89,7 @@ def test_arrays_are_videos(footage):
         zsar.classify(frames / 255, LABELS)
 
 
-def test_conceptnet_joins_in_once_stored_and_a_removed_link_is_gone(own_home, footage, tmp_path):
+def test_conceptnet_joins_in_once_stored_and_a_removed_link_is_gone(own_store, footage, tmp_path):
     def cycling(**options):
         return zsar.classify(footage / "bikes.mp4", LABELS, method="objects", effort="fast", **options)[0].predictions[
             0
@@ -146,6 +146,7 @@ def test_bad_usage_exits_with_2(cli, arguments, message):
     assert message in cli("classify", "clip.mp4", *arguments, status=2).err
 
 
+@pytest.mark.slow
 def test_a_model_ranks_new_labels_in_a_new_process(cli, dataset, footage, tmp_path):
     summary = cli("train", dataset, "--out", model := tmp_path / "model", "--format", "json").json
     assert (summary["videos"], summary["classes"]) == (16, 4)

@@ -7,10 +7,10 @@ import pytest
 
 import zsar
 from conceptnet_server import write_dump
-from zsar.zero_shot.adaptation import adapted
-from zsar.zero_shot.controls import shuffled
-from zsar.zero_shot.exemplars import Exemplars
-from zsar.zero_shot.metrics import Outcome, compare
+from zsar.zero_shot.evaluation.controls import shuffled
+from zsar.zero_shot.evaluation.metrics import Outcome, compare
+from zsar.zero_shot.scoring.adaptation import adapted
+from zsar.zero_shot.tsgcn.exemplars import Exemplars
 from zsar_base.maths import softmax, unit
 
 
@@ -30,7 +30,6 @@ def test_controls_plots_and_a_rerun(cli, own_home, dataset, tmp_path):
     dump = write_dump(tmp_path / "dump.csv", [("/c/en/bicycle_rack", "UsedFor", "/c/en/parking_bicycles", 1.0)])
     options = [
         "--controls",
-        "--select-epochs",
         "--max-splits",
         2,
         "--conceptnet",

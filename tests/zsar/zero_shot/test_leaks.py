@@ -10,8 +10,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import zsar
-from zsar.zero_shot.protocols import default_splits, make_trial, training_part
-from zsar.zero_shot.splits import Split, read_splits
+from zsar.zero_shot.data.splits import Split, read_splits
+from zsar.zero_shot.evaluation.protocols import default_splits, make_trial, training_part
 
 OBJECTS = {"archery": "longbow", "rowing": "oar", "typing": "keyboard", "baking": "oven", "push up": "mat"}
 SPELLINGS = [str, str.title, lambda name: name.replace(" ", "_"), lambda name: name.replace(" ", "")]

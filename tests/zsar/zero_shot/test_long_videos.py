@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import media
 import zsar
-from video import features
+from video import sources
 from zsar.zero_shot.timelines import best_path
 from zsar_base.files import home
 
@@ -37,8 +37,8 @@ def test_the_best_path_beats_every_other(steps, seed):
 
 
 def test_search_follows_its_folder(cli, joined, footage, tmp_path, monkeypatch):
-    opened, real = [], features.open_video
-    monkeypatch.setattr(features, "open_video", lambda video, reader: opened.append(video) or real(video, reader))
+    opened, real = [], sources.open_video
+    monkeypatch.setattr(sources, "open_video", lambda video, *rest: opened.append(video) or real(video, *rest))
     one, bikes = str(shutil.copy(joined, tmp_path / "one.mp4")), str(shutil.copy(footage / "bikes.mp4", tmp_path))
 
     first, *rest = cli("search", tmp_path, "a cartoon rabbit", "--top", 3, "--format", "json").json

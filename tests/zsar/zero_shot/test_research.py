@@ -8,6 +8,7 @@ import pytest
 
 import media
 import zsar
+from zsar.zero_shot.evaluation.metrics import Outcome
 
 RESNET = "timm/resnet18.a1_in1k"
 
@@ -35,6 +36,7 @@ def make(request, target, **variables):
     ],
     ids=["modern", "paper"],
 )
+@pytest.mark.slow
 def test_the_three_make_targets(request, dataset, tmp_path, variables, methods):
     variables = variables | {
         "DATA": dataset,
@@ -72,7 +74,7 @@ def test_a_second_extract_decodes_nothing(cli, tmp_path, monkeypatch):
     for name in ("a.mp4", "a.mkv"):
         media.write(tmp_path / name, media.ramp_frames(3))
     assert cli("extract", tmp_path, "--format", "json").json == {"scored": 2, "cached": 0, "failed": []}
-    monkeypatch.delattr("video.features.open_video")
+    monkeypatch.delattr("video.sources.open_video")
     assert cli("extract", tmp_path, "--format", "json").json == {"scored": 0, "cached": 2, "failed": []}
 
 
@@ -133,3 +135,18 @@ def test_an_unreadable_video_is_left_out_and_listed(cli, dataset, tmp_path):
     outcome = cli("evaluate", data, "--protocol", "all-class", "--format", "json", status=1)
     assert outcome.json["failed"] == [{"file": str(bad), "error": f"{bad}: is empty"}]
     assert outcome.json["results"]["name"]["mean"] > 75
+
+
+@pytest.mark.parametrize("effort", ["fastest", "fast", "balanced", "full"])
+def test_evaluate_measures_the_scores_of_classify(footage, joined, tmp_path, monkeypatch, effort):
+    clips = {"cycling": footage / "bikes.mp4", "driving": footage / "carphone_pristine.mp4", "talking": joined}
+    for label, clip in clips.items():
+        (tmp_path / label).mkdir()
+        (tmp_path / label / clip.name).symlink_to(clip)
+    measured, real = [], Outcome.of
+    monkeypatch.setattr(Outcome, "of", lambda scores, *rest: measured.append(scores) or real(scores, *rest))
+    zsar.evaluate(tmp_path, protocol="all-class", effort=effort)
+    results = zsar.classify(tmp_path, list(clips), effort=effort)
+    scores = [[each.score for each in sorted(result.predictions, key=lambda each: each.label)] for result in results]
+    np.testing.assert_allclose(measured[-1], scores, rtol=1e-4)
+    assert (len({result.segments_scored for result in results}) > 1) == (effort == "balanced")

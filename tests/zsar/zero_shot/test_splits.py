@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from zsar import ZsarError, read_dataset
-from zsar.zero_shot.metrics import Outcome, summarise
-from zsar.zero_shot.protocols import Trial, coverage, default_splits, make_trial, training_part
-from zsar.zero_shot.splits import Split, random_splits, read_splits
+from zsar.zero_shot.data.splits import Split, random_splits, read_splits
+from zsar.zero_shot.evaluation.metrics import Outcome, summarise
+from zsar.zero_shot.evaluation.protocols import Trial, coverage, default_splits, make_trial, training_part
 
 CLASSES = ["HammerThrow", "Hammering", "HandstandPushups", "JumpRope"]
 SPLIT = Split(["hammer_throw", "Hammering"], ["HandStandPushups", "jump rope"])

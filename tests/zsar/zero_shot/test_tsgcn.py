@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
@@ -6,10 +8,11 @@ from scipy import sparse
 import zsar
 from kg.graph import Edge, Graph
 from literal.tsgcn import LiteralTSGCN
-from zsar.zero_shot import tsgcn
-from zsar.zero_shot.model import train_model
-from zsar.zero_shot.observations import Observations
-from zsar.zero_shot.tsgcn import TSGCN, GraphInputs
+from zsar.zero_shot.scoring.observations import Observations
+from zsar.zero_shot.tsgcn import fitting
+from zsar.zero_shot.tsgcn import network as tsgcn
+from zsar.zero_shot.tsgcn.fitting import train_model
+from zsar.zero_shot.tsgcn.network import TSGCN, GraphInputs
 
 ACTIONS, OBJECTS = 4, 9
 
@@ -79,7 +82,7 @@ def toy_problem():
 def test_training_on_seen_classes_recognises_unseen_ones(name):
     graph, scores, actions = toy_problem()
     preset = zsar.preset(name, widths=(64, 32), epochs=20, learning_rate=2e-3, batch_size=16)
-    model = train_model(graph, Observations(scores[actions < 5], None), actions[actions < 5], preset)
+    model = train_model(graph, Observations(scores[actions < 5]), actions[actions < 5], preset)
     assert model.losses[-1] < model.losses[0] * 0.8
     logits = model.on(graph).logits(scores[actions >= 5])
     assert (logits[:, 5:].argmax(axis=1) + 5 == actions[actions >= 5]).mean() > 0.8
@@ -88,5 +91,71 @@ def test_training_on_seen_classes_recognises_unseen_ones(name):
 
 def test_unseen_classes_are_not_negatives_in_the_loss():
     graph, scores, actions = toy_problem()
-    model = train_model(graph, Observations(0 * scores[actions < 2], None), actions[actions < 2], zsar.preset(epochs=1))
+    model = train_model(graph, Observations(0 * scores[actions < 2]), actions[actions < 2], zsar.preset(epochs=1))
     assert model.losses == pytest.approx([np.log(2)])
+
+
+def write_toy_matrices(folder):
+    graph, scores, actions = toy_problem()
+    for number, (matrix, action) in enumerate(zip(scores, actions, strict=True)):
+        (folder / graph.actions[action]).mkdir(exist_ok=True)
+        np.savez(folder / graph.actions[action] / f"{number}.npz", scores=matrix, objects=graph.objects)
+    return graph
+
+
+@pytest.fixture
+def trainings(monkeypatch):
+    """Each schedule that TS-GCN is trained with, and the network afterwards."""
+    runs, real = [], fitting.fit
+    monkeypatch.setattr(
+        fitting,
+        "fit",
+        lambda network, loss, count, schedule, **rest: (
+            runs.append((schedule, network)) or real(network, loss, count, schedule, **rest)
+        ),
+    )
+    return runs
+
+
+@pytest.mark.parametrize(("learning_rate", "best"), [(1e-3, 8), (3.0, 1)])
+def test_the_epochs_are_chosen_under_the_schedule_that_then_trains(tmp_path, trainings, learning_rate, best):
+    graph, preset = write_toy_matrices(tmp_path), zsar.preset(learning_rate=learning_rate, weight_decay=learning_rate)
+    run = zsar.evaluate(tmp_path, graph=graph, preset=preset, protocol="80/20", max_splits=1, select_epochs=True)
+    *tried, final = (schedule for schedule, _ in trainings)
+    assert [schedule.epochs for schedule in tried] == [1, 2, 4, 8]
+    assert final in tried and run.epochs_per_split == [final.epochs] == [best]
+
+
+def test_the_attention_control_alone_has_no_attention(tmp_path, trainings):
+    graph = write_toy_matrices(tmp_path)
+    graph = dataclasses.replace(graph, edges=[edge._replace(source="user") for edge in graph.edges])
+    run = zsar.evaluate(tmp_path, graph=graph, max_splits=1, controls=True)
+    assert [method for method in run.results if method.startswith("tsgcn")] == [
+        "tsgcn",
+        "tsgcn-no-graph",
+        "tsgcn-shuffled",
+        "tsgcn-no-attention",
+    ]
+    assert [bool(network.attention.gamma != 0) for _, network in trainings] == [True, True, True, False]
+
+
+def test_an_interrupted_training_goes_on_from_its_last_epoch(tmp_path, monkeypatch):
+    (data := tmp_path / "data").mkdir()
+    options, steps, real = (
+        {"graph": write_toy_matrices(data), "preset": zsar.preset(batch_size=96)},
+        [],
+        torch.Tensor.backward,
+    )
+    unbroken = zsar.train(data, **options)
+
+    def backward(loss):
+        steps.append(loss)
+        if len(steps) == 2:
+            raise KeyboardInterrupt
+        real(loss)
+
+    monkeypatch.setattr(torch.Tensor, "backward", backward)
+    with pytest.raises(KeyboardInterrupt):
+        zsar.train(data, tmp_path / "model", **options)
+    assert zsar.train(data, tmp_path / "model", **options).losses == unbroken.losses
+    assert len(steps) == 2 + 3 and unbroken.folder is None

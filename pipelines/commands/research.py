@@ -1,0 +1,202 @@
+"""Commands for a labelled data set: extract, train, evaluate."""
+
+import sys
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import zsar
+from pipelines import options
+from pipelines.console import say
+from pipelines.option_groups import PresetChoice, with_preset_options
+from pipelines.output import OutputKind, show, write_table
+from zsar.choices import Effort, EvaluationProtocol
+from zsar.presets import Preset
+
+ResultsOut = Annotated[
+    str | None, Option("--out", metavar="FILE", callback=options.check_output, help="Also save the results, as JSON.")
+]
+PlotOut = Annotated[
+    str | None,
+    Option("--plot", metavar="FILE", callback=options.check_picture, help="Also plot them, as .png, .svg or .pdf."),
+]
+ProtocolOption = Annotated[
+    EvaluationProtocol | None,
+    Option(help="Default: 50/50, or all-class for official lists of videos."),
+]
+
+
+@with_preset_options
+def extract(
+    paths: options.Paths,
+    *,
+    choice: PresetChoice,
+    graph: options.GraphFile = None,
+    out: Annotated[str | None, Option(metavar="FOLDER", help="Write a 16 x O matrix for each video.")] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Use this Ray cluster; local starts one.")] = None,
+    frame_folders: options.FrameFolders = False,
+    format: options.OutputFormat = "table",
+) -> None:
+    """Score all 16 segments of each video. A second run decodes only what is new.
+
+    Example: zsar extract UCF-101 --graph runs/graph --out runs/features
+    """
+    from pipelines.cluster import ray_cluster
+
+    loaded, preset = _graph_and_preset(graph, choice)
+    with ray_cluster(ray) if ray else nullcontext() as spread:
+        result = zsar.extract(paths, graph=loaded, out=out, preset=preset, frame_folders=frame_folders, spread=spread)
+    show(result, format)
+    raise typer.Exit(1 if result.failed else 0)
+
+
+@with_preset_options
+def train(
+    dataset: options.DatasetPath,
+    *,
+    choice: PresetChoice,
+    out: options.ModelOut,
+    graph: options.GraphFile = None,
+    features: options.FeatureFolder = None,
+    splits: options.SplitFile = None,
+    split: Annotated[int, Option(min=1, help="Which of the splits to train on.")] = 1,
+    conceptnet: options.StoredConceptNet = "stored",
+    seed: options.Seed = 0,
+    frame_folders: options.FrameFolders = False,
+    format: options.OutputFormat = "table",
+) -> None:
+    """Train TS-GCN. The model can then rank labels that it never saw.
+
+    Example: zsar train my-videos --out my-model
+    """
+    loaded, preset = _graph_and_preset(graph, choice)
+    examples = zsar.read_dataset(dataset, frame_folders=frame_folders)
+    result = zsar.train(
+        examples,
+        out,
+        graph=loaded,
+        features=features,
+        splits=splits,
+        split=split,
+        preset=preset,
+        conceptnet=conceptnet,
+        seed=seed,
+    )
+    show(result, format)
+    raise typer.Exit(1 if result.failed else 0)
+
+
+@with_preset_options
+def evaluate(
+    dataset: options.DatasetPath,
+    *,
+    choice: PresetChoice,
+    graph: options.GraphFile = None,
+    features: options.FeatureFolder = None,
+    splits: options.SplitFile = None,
+    max_splits: Annotated[int | None, Option(min=1, help="Use only the first so many splits.")] = None,
+    protocol: ProtocolOption = None,
+    controls: Annotated[bool, Option("--controls", help="Also test with the graph's knowledge taken away.")] = False,
+    select_epochs: Annotated[
+        bool, Option("--select-epochs", help="Choose how long to train in each split, on held-out seen classes.")
+    ] = False,
+    effort: Annotated[Effort, Option(help="Score the test videos as `classify` does with this effort.")] = "full",
+    out: ResultsOut = None,
+    plot: PlotOut = None,
+    report: options.Report = None,
+    conceptnet: options.StoredConceptNet = "stored",
+    seed: options.Seed = 0,
+    frame_folders: options.FrameFolders = False,
+    frame_rate: options.FrameRate = None,
+    format: options.OutputFormat = "table",
+) -> None:
+    """Measure accuracy on unseen classes: mean and standard deviation over splits, in percent.
+
+    Example: zsar evaluate UCF-101 --graph runs/graph --features runs/features --splits Split.mat
+    """
+    options.check_outputs({"out": out, "plot": plot, "report": report}, dataset, graph, splits, conceptnet)
+    _, preset = _graph_and_preset(graph, choice)
+    result = zsar.evaluate(
+        zsar.read_dataset(dataset, frame_folders=frame_folders, frame_rate=frame_rate),
+        graph=graph,  # the path, which the results record
+        features=features,
+        splits=splits,
+        max_splits=max_splits,
+        protocol=protocol,
+        controls=controls,
+        select_epochs=select_epochs,
+        effort=effort,
+        preset=preset,
+        conceptnet=conceptnet,
+        seed=seed,
+    )
+    _present(result, format, out, plot, report)
+
+
+def rerun(
+    results: Annotated[str, Argument(metavar="FILE", help="What `zsar evaluate --out` saved.")],
+    dataset: Annotated[str | None, Option("--dataset", metavar="DATASET", help="Where the data set is now.")] = None,
+    graph: options.GraphFile = None,
+    features: options.FeatureFolder = None,
+    out: ResultsOut = None,
+    plot: PlotOut = None,
+    report: options.Report = None,
+    format: options.OutputFormat = "table",
+) -> None:
+    """Repeat a saved evaluation with its splits, seed and settings, and say what differs.
+
+    Example: zsar rerun runs/results.json
+    """
+    options.check_outputs({"out": out, "plot": plot, "report": report}, dataset, graph)
+    options.check_outputs({"plot": plot, "report": report}, results)  # --out may renew it
+    _present(zsar.rerun(results, dataset=dataset, graph=graph, features=features), format, out, plot, report)
+
+
+def _present(
+    result: "zsar.Evaluation", format: OutputKind, out: str | None, plot: str | None, report: str | None
+) -> None:
+    # Files first: a closed pipe must not lose a long run.
+    if out:
+        result.save(out)
+    if plot:
+        zsar.plot_evaluation(result, plot)
+    if report:
+        from pipelines.reports import evaluation_report
+
+        evaluation_report(result, report)
+    covered = result.coverage
+    say(
+        f"{result.protocol} protocol, {len(result.splits)} split{'s' * (len(result.splits) > 1)}; "
+        f"{covered.classes_evaluated} of {covered.classes_listed} classes tested; "
+        f"{covered.videos_evaluated} of {covered.videos_listed} videos read, and {covered.videos_tested} tested."
+    )
+    if format == "table":
+        rows = [
+            {"method": row.pop("method"), "mean ± std": f"{row.pop('mean'):.1f} ± {row.pop('std'):.1f}"}
+            | {name: f"{value:.1f}" for name, value in row.items()}
+            for row in result.rows()
+        ]
+        write_table(rows, sys.stdout)
+        differences = [
+            {
+                "paired difference": f"{c.method} - {c.baseline}",
+                "points per class": f"{c.difference:+.1f}",
+                "95% interval": f"{c.low:+.1f} to {c.high:+.1f}",
+            }
+            for c in result.comparisons
+        ]
+        if differences:
+            print()
+            write_table(differences, sys.stdout)
+    else:
+        show(result, format)
+    raise typer.Exit(1 if result.failed else 0)
+
+
+def _graph_and_preset(graph: str | None, choice: PresetChoice) -> tuple["zsar.Graph | None", Preset]:
+    from zsar.zero_shot.graphs import preset_for
+
+    loaded = None if graph is None else zsar.Graph.load(graph)
+    return loaded, choice.resolve(preset_for(None, loaded))

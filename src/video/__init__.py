@@ -1,1 +1,0 @@
-"""Videos in, features out: frames by playing time, segments, object scorers and their cache."""

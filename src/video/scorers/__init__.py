@@ -1,1 +1,0 @@
-"""Models that say which objects a frame shows."""

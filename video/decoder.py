@@ -1,0 +1,147 @@
+"""Decoding in a separate process, so that a decoder that hangs or crashes costs one file and no more."""
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from video.framing import Framing, Scaling
+from video.sampling import FrameTimes
+from zsar_base.errors import InternalError, ZsarError
+
+ReaderName = Literal["pyav", "decord"]
+
+STUCK_SECONDS = 30.0
+_WATCHDOG_WAITS = 30
+
+
+class VideoError(ZsarError):
+    """One file could not be read. Other files in the batch are unaffected."""
+
+    def __init__(self, video: str, cause: str) -> None:
+        super().__init__(video, cause)
+        self.video, self.cause = video, cause
+
+    def __str__(self) -> str:
+        return f"{self.video}: {self.cause}"
+
+
+class _Process:
+    """One decoding process. Its replies are a kind and a value; see `video.worker`."""
+
+    def __init__(self) -> None:
+        self.busy = False
+        self._is_started = False
+        self._messages = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
+        self.child = subprocess.Popen(
+            # -P: a `video` folder in the user's working directory must not shadow this package.
+            [sys.executable, "-P", "-m", "video.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._messages,
+            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,
+        )
+
+    def ask(self, video: str, *request: object) -> Iterator[Any]:
+        assert self.child.stdin
+        self.busy = True
+        with suppress(OSError):  # a dead process shows on reading
+            pickle.dump(request, self.child.stdin)
+            self.child.stdin.flush()
+        while self.busy:
+            kind, value = self._reply(video)
+            self._is_started = True
+            self.busy = kind in ("value", "alive")
+            if kind == "unreadable":
+                raise VideoError(video, value)
+            if kind == "fault":
+                summary, trace = value
+                error = InternalError.of(summary)
+                error.add_note(trace)
+                raise error
+            if kind == "value":
+                yield value
+
+    def _reply(self, video: str) -> tuple[str, Any]:
+        assert self.child.stdout
+        replied, is_stuck = threading.Event(), threading.Event()
+
+        def watch() -> None:
+            # In short waits, so that time spent suspended by Ctrl-Z, or asleep, counts as only one of them.
+            if not any(replied.wait(STUCK_SECONDS / _WATCHDOG_WAITS) for _ in range(_WATCHDOG_WAITS)):
+                is_stuck.set()
+                self.child.kill()
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            return pickle.load(self.child.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            cause = f"was stuck for {STUCK_SECONDS:.0f} seconds" if is_stuck.is_set() else "crashed"
+        finally:
+            replied.set()
+        if self._is_started:
+            raise VideoError(video, f"the decoder {cause}")
+        self._messages.seek(0)
+        last_words = self._messages.read().decode(errors="replace").strip().rpartition("\n")[2]
+        raise InternalError.of(f"the decoder cannot start ({last_words or f'it {cause}'})")
+
+    def stop(self) -> None:
+        self.child.kill()
+        with suppress(OSError, ValueError):
+            self.child.communicate()
+        self._messages.close()
+
+
+_idle: list[_Process] = []
+
+
+@atexit.register
+def stop_idle_decoders() -> None:
+    while _idle:
+        _idle.pop().stop()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)  # the pipes belong to the parent
+
+
+class OpenVideo:
+    def __init__(self, process: _Process, path: str, reader: ReaderName, name: str) -> None:
+        self._process, self._name = process, name
+        self.times: FrameTimes
+        (self.times,) = process.ask(name, "open", Path(path).absolute(), reader)
+
+    def read(self, numbers: Sequence[int], framing: Framing | Scaling) -> Iterator[list[np.ndarray]]:
+        """Batches of uint8 frames [height, width, 3], for frame numbers that never fall."""
+        return self._process.ask(self._name, "read", numbers, framing)
+
+
+@contextmanager
+def open_video(path: str, reader: ReaderName = "pyav", name: str | None = None) -> Iterator[OpenVideo]:
+    """Open a video, an image or a folder of frames. Failing that, a `VideoError` calls it `name`."""
+    process = _borrow()
+    try:
+        yield OpenVideo(process, path, reader, name or path)
+    finally:
+        if process.busy:
+            process.stop()
+        else:
+            _idle.append(process)
+
+
+def _borrow() -> _Process:
+    with suppress(IndexError):
+        while (process := _idle.pop()).child.poll() is not None:
+            process.stop()
+        return process
+    return _Process()

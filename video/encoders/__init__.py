@@ -1,0 +1,1 @@
+"""Networks that turn frames into features, and the loading, compiling and running of them."""

@@ -1,0 +1,174 @@
+"""The default reader: FFmpeg through PyAV, decoding only from the key frames that it needs."""
+
+import itertools
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.sidedata.sidedata import Type as SideData
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+from PIL import Image
+
+from video.readers.base import Heartbeat, Unreadable, check_size
+from video.readers.packets import KeyFrame, index_packets, open_container, stamp_of
+from zsar_base.cores import usable_cores
+
+# How far AVI timestamps, which FFmpeg has to guess, stray from the order in which frames come out.
+_AVI_STRAY_FRAMES = 3
+# How many key frames back a stream that refreshes gradually may have to be started.
+_REFRESH_KEY_FRAMES = 3
+# Below this, starting decoder threads costs more than they save.
+_THREADED_PIXELS = 640 * 480
+
+
+@dataclass
+class _Cursor:
+    """A place in one run of decoding, which began at `key`. `frame` is the latest picture, and `number` its number."""
+
+    key: KeyFrame | None
+    upcoming: Iterator[tuple[int, av.VideoFrame]]
+    number: int = -1
+    frame: av.VideoFrame | None = None
+
+    def advance_to(self, number: int) -> None:
+        while self.number < number and (following := next(self.upcoming, None)):
+            self.number, self.frame = following
+
+
+class PyAVReader:
+    def __init__(self, path: Path, heartbeat: Heartbeat) -> None:
+        self._path = path
+        self._heartbeat = heartbeat
+        self._index = index_packets(path, heartbeat)
+        self._key_numbers = [key.number for key in self._index.key_frames]
+        self._first_shown: dict[KeyFrame, int] = {}
+        self._reformatter = VideoReformatter()
+        self.times = self._index.times
+        self._container, self._stream = self._open()
+        self._is_at_start = True
+        self._is_on_its_side = False
+        self._cursor: _Cursor | None = None
+
+    def frames(self, numbers: Sequence[int]) -> Iterator[Image.Image]:
+        # Each frame is reached from its own key frame, so it is the same whichever others are asked for.
+        for number in numbers:
+            key = self._key_frame_before(number)
+            cursor = self._cursor
+            if cursor is None or cursor.key != key or cursor.number > number:
+                cursor = self._cursor_from(key)
+            self._cursor = None  # after an error, decoding has to start afresh
+            cursor.advance_to(number)
+            # Packets at the very end may hold no picture of their own; the last one stays on screen.
+            if cursor.frame is None or cursor.number < number - _AVI_STRAY_FRAMES:
+                raise Unreadable(f"is damaged at {self.times.start_seconds[number]:.1f} s")
+            self._cursor = cursor
+            yield self._upright(cursor.frame)
+
+    def positions(self) -> np.ndarray:
+        """Each frame number's place among the pictures that decoding the whole file gives. They differ after an
+        AVI packet that holds no picture."""
+        numbers = np.arange(len(self.times))
+        if self._container.format.name != "avi":
+            return numbers
+        keys = [place for place, (_, frame) in enumerate(self._cursor_from(None).upcoming) if frame.key_frame]
+        if not keys or len(keys) != len(self._key_numbers):
+            return numbers
+        return numbers + np.subtract(keys, self._key_numbers)[np.searchsorted(self._key_numbers, numbers, "right") - 1]
+
+    def _open(self) -> tuple[InputContainer, VideoStream]:
+        container, stream = open_container(self._path)
+        codec = stream.codec_context
+        codec.thread_type = "AUTO"
+        is_large = codec.width * codec.height > _THREADED_PIXELS
+        codec.thread_count = min(usable_cores(), 8) if is_large else 1
+        return container, stream
+
+    def _key_frame_before(self, number: int) -> KeyFrame | None:
+        """None stands for the start of the file.
+
+        Streaming encoders refresh a picture over many frames, and nothing is shown from such a key frame until then.
+        """
+        nearest = bisect_right(self._key_numbers, number) - 1
+        for position in range(nearest, 0, -1):
+            if (key := self._index.key_frames[position]) not in self._first_shown:
+                cursor = self._cursor_from(key)
+                cursor.advance_to(0)
+                self._first_shown[key] = len(self.times) if cursor.frame is None else cursor.number
+                self._cursor = cursor
+            if self._first_shown[key] <= number or position == nearest - _REFRESH_KEY_FRAMES:
+                return key
+        return None
+
+    def _cursor_from(self, key: KeyFrame | None) -> _Cursor:
+        """The container has one read position, so a new cursor ends the last."""
+        self._cursor = None
+        return _Cursor(key, self._decode_from(key))
+
+    def _packets_from(self, key: KeyFrame | None) -> Iterator[av.Packet]:
+        at_start = self._is_at_start
+        self._is_at_start = False
+        if key:
+            try:
+                self._container.seek(key.decode_stamp, stream=self._stream)
+                packets = self._container.demux(self._stream)
+                for packet in packets:
+                    if packet.is_keyframe and stamp_of(packet) == key.stamp:
+                        return itertools.chain([packet], packets)
+                    if packet.dts is not None and packet.dts > key.stamp:
+                        break
+            except av.FFmpegError:
+                pass
+        # Some containers cannot seek, or overshoot. Skipping packets from the start always works.
+        if key or not at_start:
+            self._container.close()
+            self._container, self._stream = self._open()
+        packets = self._container.demux(self._stream)
+        if not (first := key or next(iter(self._index.key_frames), None)):
+            return packets
+        return itertools.dropwhile(lambda p: not (p.is_keyframe and stamp_of(p) == first.stamp), packets)
+
+    def _decode_from(self, key: KeyFrame | None) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Frames with their numbers in display order."""
+        stamps = self._index.stamps
+        number = key.number - 1 if key else -1
+        for packet in self._packets_from(key):
+            self._heartbeat()
+            for frame in self._stream.decode(packet):
+                stamp = frame.best_effort_timestamp
+                if stamps is None or stamp is None:
+                    number += 1
+                elif self._container.format.name == "avi":
+                    number = max(number + 1, int(np.searchsorted(stamps, stamp)) - _AVI_STRAY_FRAMES)
+                else:
+                    number = int(np.searchsorted(stamps, stamp, side="right")) - 1
+                yield number, frame
+
+    def _upright(self, frame: av.VideoFrame) -> Image.Image:
+        """As a player shows it: turned or mirrored by its display matrix, and with square pixels."""
+        check_size(frame.width, frame.height)
+        try:
+            pixels = self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+        except OSError as error:
+            raise Unreadable("has a colour space that FFmpeg cannot convert to RGB") from error
+        self._is_on_its_side = False
+        if matrix := frame.side_data.get(SideData.DISPLAYMATRIX):
+            # A stored point (x, y) is shown at (a x + c y, b x + d y).
+            a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+            self._is_on_its_side = abs(a) < abs(b)
+            across, down = (c, b) if self._is_on_its_side else (a, d)
+            pixels = pixels.swapaxes(0, 1) if self._is_on_its_side else pixels
+            pixels = pixels[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
+        return self.with_square_pixels(pixels)
+
+    def with_square_pixels(self, upright: np.ndarray) -> Image.Image:
+        """For a frame of this video, once one has been read."""
+        picture, stretch = Image.fromarray(upright), self._stream.sample_aspect_ratio or 1
+        width, height = picture.size
+        size = (width, round(height * stretch)) if self._is_on_its_side else (round(width * stretch), height)
+        check_size(*size)
+        return picture if size == picture.size else picture.resize(size)

@@ -1,0 +1,37 @@
+from . import hoi as hoi
+from . import skeleton as skeleton
+from ._siblings import Edit as Edit
+from ._siblings import Frame as Frame
+from ._siblings import Framing as Framing
+from ._siblings import Graph as Graph
+from ._siblings import InternalError as InternalError
+from ._siblings import Sampling as Sampling
+from ._siblings import UsageError as UsageError
+from ._siblings import ZsarError as ZsarError
+from ._siblings import draw_neighbourhood as draw_neighbourhood
+from ._siblings import export_graph as export_graph
+from ._siblings import frames as frames
+from ._siblings import import_dump as import_dump
+from ._siblings import read_labels as read_labels
+from .engine import Engine as Engine
+from .presets import Preset as Preset
+from .presets import preset as preset
+from .storage import clear_stored as clear_stored
+from .storage import stored as stored
+from .zero_shot.answers import Classification as Classification
+from .zero_shot.classification import Classifier as Classifier
+from .zero_shot.classification import classify as classify
+from .zero_shot.data.dataset import read_dataset as read_dataset
+from .zero_shot.evaluation.plots import plot_evaluation as plot_evaluation
+from .zero_shot.evaluation.runs import Evaluation as Evaluation
+from .zero_shot.evaluation.runs import evaluate as evaluate
+from .zero_shot.evaluation.runs import rerun as rerun
+from .zero_shot.extraction import extract as extract
+from .zero_shot.graphs import build_graph as build_graph
+from .zero_shot.scoring.scorer import Scorer as Scorer
+from .zero_shot.searching import search as search
+from .zero_shot.timelines import timeline as timeline
+from .zero_shot.training import train as train
+from .zero_shot.tsgcn.model import Model as Model
+
+__version__: str

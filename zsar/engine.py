@@ -1,0 +1,44 @@
+"""The engine: what stays loaded between calls."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
+
+from video.decoder import stop_idle_decoders
+from video.runtime import Runtime
+
+if TYPE_CHECKING:
+    from zsar.zero_shot.scoring.scorer import Scorer
+
+
+class Engine(Runtime):
+    """Owns the loaded networks, the cache and the threads. Every call takes one as `engine`, or uses a shared one.
+
+    An engine may be used from several threads, and after a fork. Leaving its `with` block, or `close`, frees it.
+
+    Args:
+        scorers: What to score videos with instead of the preset's scorer: each a `Scorer`, or a model's name.
+            Several are fused, and their objects share one graph.
+        threads: How many frames are scored at once. By default `ZSAR_THREADS`, or else the usable cores.
+
+    Example:
+        >>> with zsar.Engine(threads=2) as engine:
+        ...     (result,) = zsar.classify("clip.mp4", ["cycling", "swimming"], engine=engine)
+    """
+
+    def __init__(self, scorers: Sequence["Scorer | str"] = (), *, threads: int | None = None) -> None:
+        super().__init__(threads)
+        self.scorers = list(scorers)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Free the networks, the threads, the cache's file and idle decoders. A later call loads them again."""
+        super().close()
+        stop_idle_decoders()
+
+
+SHARED_ENGINE = Engine()

@@ -1,0 +1,149 @@
+"""A trained skeleton model: its networks, how they are fed, and the labels."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+from torch.optim.swa_utils import update_bn
+
+from zsar.core import checkpoint
+from zsar.core.training import fit, run_identity, seeded, torch_device
+from zsar.skeleton import graphs
+from zsar.skeleton.agcn import agcn
+from zsar.skeleton.feed import Feed
+from zsar.skeleton.layouts import Layout
+from zsar.skeleton.network import SkeletonNetwork
+from zsar.skeleton.pbgcn import pbgcn
+from zsar.skeleton.recipes import Recipe
+from zsar_base import progress
+from zsar_base.devices import Device, computing
+from zsar_base.files import PathLike
+
+FAMILY = "skeleton"
+
+_NORM_BATCHES = 40
+_INFERENCE_BATCH = 32
+
+
+@dataclass(eq=False)
+class SkeletonModel:
+    """A trained PB-GCN or 2s-AGCN. `protocol` and `fold` say which clips were left out of training."""
+
+    feed: Feed
+    labels: list[str]
+    networks: nn.ModuleDict = field(repr=False)
+    seed: int = 0
+    protocol: str = "listed"
+    fold: int = 1
+    trained_on: list[str] = field(default_factory=list, repr=False)  # each clip's digest
+
+    @classmethod
+    @computing()
+    def untrained(cls, feed: Feed, labels: Sequence[str], seed: int = 0, device: Device = "auto") -> "SkeletonModel":
+        networks = nn.ModuleDict()
+        for name in feed.recipe.networks:
+            with seeded(seed, name):
+                networks[name] = _network(feed, len(labels))
+        return cls(feed, list(labels), networks.to(torch_device(device)).eval(), seed)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.networks.parameters()).device
+
+    @computing()
+    def fit(
+        self, prepared: Sequence[np.ndarray], labels: Sequence[str], folder: Path | None = None
+    ) -> dict[str, list[float]]:
+        """Train each network in turn on clips from `feed.prepare`, resuming from any state in `folder`.
+
+        Returns their losses by epoch.
+        """
+        targets = torch.tensor([self.labels.index(label) for label in labels], device=self.device)
+        schedule = self.feed.recipe.schedule(self.feed.layout, len(prepared), self.feed.people)
+        smoothing = 0.1 if self.feed.recipe.size == "default" else 0.0
+        run = run_identity(self.feed, labels, self.seed, schedule, *prepared)
+
+        def train(name: str) -> list[float]:
+            network = self.networks[name]
+
+            def batch(indices: torch.Tensor) -> torch.Tensor:
+                return self.feed.batch([prepared[i] for i in indices.tolist()], name, augment=True).to(self.device)
+
+            def loss(indices: torch.Tensor) -> torch.Tensor:
+                return nn.functional.cross_entropy(network(batch(indices)), targets[indices], label_smoothing=smoothing)
+
+            state_file = checkpoint.progress_file(folder, f"{run}-{name}") if folder else None
+            description = f"Training {self.feed.recipe.model}, {name}"
+            losses = fit(
+                network, loss, len(prepared), schedule, seed=self.seed, state_file=state_file, description=description
+            )
+            if self.feed.recipe.size == "default":
+                # Running averages lag behind the weights, and after a short run still remember their start.
+                with seeded(self.seed):
+                    draws = torch.randint(len(prepared), (_NORM_BATCHES, schedule.batch_size))
+                    update_bn(map(batch, progress.track(draws, "Settling batch norms", _NORM_BATCHES)), network)
+            return losses
+
+        return {name: train(name) for name in self.networks}
+
+    @computing()
+    @torch.inference_mode()
+    def logits(self, prepared: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+        """Each network's logits [clips, labels], for clips from `feed.prepare`. The model's are their sum."""
+        batches = [prepared[at : at + _INFERENCE_BATCH] for at in range(0, len(prepared), _INFERENCE_BATCH)]
+        return {
+            name: torch.cat([network(self.feed.batch(batch, name).to(self.device)) for batch in batches]).cpu().numpy()
+            for name, network in self.networks.items()
+        }
+
+    def save(self, folder: PathLike) -> None:
+        header = {name: getattr(self, name) for name in ("labels", "seed", "protocol", "fold", "trained_on")}
+        header["feed"] = dataclasses.asdict(self.feed)
+        # Spelt out, so that the model opens whatever the defaults become.
+        header["feed"]["recipe"] |= self.feed.recipe.dimensions._asdict()
+        checkpoint.save(folder, FAMILY, header, checkpoint.to_arrays("weights", self.networks.state_dict()))
+
+    @classmethod
+    def load(cls, folder: PathLike, device: Device = "auto") -> "SkeletonModel":
+        with checkpoint.opened(folder, FAMILY) as (header, arrays):
+            stored = header["feed"]
+            layout = Layout(**{**stored["layout"], "bones": list(map(tuple, stored["layout"]["bones"]))})
+            feed = Feed(**{**stored, "recipe": Recipe(**stored["recipe"]), "layout": layout})
+            model = cls.untrained(feed, header["labels"], header["seed"], device)
+            model.networks.load_state_dict(checkpoint.to_state("weights", arrays))
+            return dataclasses.replace(
+                model, protocol=header["protocol"], fold=header["fold"], trained_on=header["trained_on"]
+            )
+
+
+def _network(feed: Feed, classes: int) -> SkeletonNetwork:
+    recipe, layout = feed.recipe, feed.layout
+    shape, is_paper = (feed.people, len(layout.joints), feed.channels), recipe.size == "paper"
+    head_dropout = 0.0 if is_paper else 0.2
+    if recipe.model == "agcn":
+        fixed = graphs.direction_graphs(layout)
+        return agcn(
+            shape,
+            classes,
+            fixed,
+            widths=recipe.dimensions.widths,
+            kernel=recipe.dimensions.kernel,
+            graphs=recipe.graphs,
+            head_dropout=head_dropout,
+        )
+    parts = list(layout.divided(recipe.parts).values())
+    return pbgcn(
+        shape,
+        classes,
+        graphs.part_graphs(layout, parts),
+        widths=recipe.dimensions.widths,
+        kernel=recipe.dimensions.kernel,
+        crossing=graphs.crossing_graphs(layout, parts) if recipe.across_edges else None,
+        shared_weights=recipe.shared_weights,
+        dropout=0.5 if is_paper else 0.0,
+        head_dropout=head_dropout,
+    )

@@ -1,0 +1,113 @@
+"""What to train: the model, its size, and the switches that the papers' ablations turn."""
+
+import dataclasses
+import math
+import typing
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from zsar.choices import Size
+from zsar.core.training import Schedule
+from zsar.skeleton.agcn import GraphKind
+from zsar.skeleton.layouts import Layout
+from zsar_base.errors import UsageError, check_choice
+
+Stream = Literal["joint", "bone"]
+Signal = Literal["positions", "relative", "displacements"]
+
+# However few clips there are, the default size takes about this many steps; however many, at least so many epochs.
+_DEFAULT_STEPS = 5000
+_DEFAULT_EPOCHS = (40, 300)
+_DEFAULT_BATCH = 32
+# How many joints, over all its clips, people and frames, go through a network at once in training: eight NTU clips.
+_JOINTS_AT_ONCE = 8 * 2 * 300 * 25
+
+
+class Dimensions(NamedTuple):
+    """Each block's width, the temporal kernel, and the frames of a clip; 0 frames stands for the paper's number."""
+
+    widths: tuple[int, ...]
+    kernel: int
+    frames: int
+
+
+_SIZES = {
+    "default": Dimensions((48, 48, 96, 96, 192), kernel=5, frames=20),
+    "paper": Dimensions((64, 64, 64, 64, 128, 128, 128, 256, 256, 256), kernel=9, frames=0),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Which skeleton model to train, and how. [Skeletons](skeletons.md#models-and-sizes) describes the settings.
+
+    `streams` and `graphs` are AGCN's. `parts`, `shared_weights`, `across_edges` and `signals` are PB-GCN's.
+    """
+
+    model: Literal["agcn", "pbgcn"] = "agcn"
+    size: Size = "default"
+    epochs: int | None = None
+    streams: tuple[Stream, ...] = ("joint", "bone")
+    graphs: tuple[GraphKind, ...] = ("fixed", "learned", "sample")
+    parts: int | None = None
+    shared_weights: bool = False
+    across_edges: bool = False
+    signals: tuple[Signal, ...] = ("displacements", "relative")
+    # Each of these, if given, replaces what `size` implies.
+    widths: tuple[int, ...] = ()
+    kernel: int = 0
+    frames: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("model", self.model, ("agcn", "pbgcn"))
+        check_choice("size", self.size, typing.get_args(Size))
+        object.__setattr__(self, "widths", tuple(self.widths))
+        # What merely repeats the size is dropped, so that replacing the size replaces the network.
+        for name, implied in _SIZES[self.size]._asdict().items():
+            if getattr(self, name) == implied:
+                object.__setattr__(self, name, getattr(Recipe, name))
+        lists = {
+            "streams": ("joint", "bone"),
+            "graphs": ("fixed", "mask", "learned", "sample"),
+            "signals": ("positions", "displacements", "relative"),
+        }
+        for name, choices in lists.items():
+            for value in getattr(self, name) or [""]:
+                check_choice(name.removesuffix("s"), value, choices)
+            object.__setattr__(self, name, tuple(choice for choice in choices if choice in getattr(self, name)))
+        others = (
+            ("streams", "graphs") if self.model == "pbgcn" else ("parts", "shared_weights", "across_edges", "signals")
+        )
+        if changed := [name for name in others if getattr(self, name) != getattr(Recipe, name)]:
+            raise UsageError(f"{changed[0].replace('_', ' ')} is not a setting of {self.model}")
+
+    @property
+    def networks(self) -> tuple[str, ...]:
+        """The networks whose logits are added."""
+        return self.streams if self.model == "agcn" else ("parts",)
+
+    @property
+    def dimensions(self) -> Dimensions:
+        implied = _SIZES[self.size]
+        return Dimensions(self.widths or implied.widths, self.kernel or implied.kernel, self.frames or implied.frames)
+
+    def frames_for(self, layout: Layout) -> int:
+        return self.dimensions.frames or (901 if (self.model, layout.name) == ("pbgcn", "hdm05") else 300)
+
+    def schedule(self, layout: Layout, clips: int, people: int) -> Schedule:
+        if self.size == "default":
+            epochs = round(_DEFAULT_STEPS / math.ceil(clips / _DEFAULT_BATCH))
+            epochs = min(max(epochs, _DEFAULT_EPOCHS[0]), _DEFAULT_EPOCHS[1])
+            schedule = Schedule("adamw", 4e-3, 0.1, _DEFAULT_BATCH, epochs, cosine=True, bfloat16=True)
+        elif self.model == "agcn":
+            schedule = Schedule("nesterov", 0.1, 1e-4, 64, 50, steps=(30, 40))
+        elif layout.name == "hdm05":
+            schedule = Schedule("nesterov", 0.1, 1e-4, 32, 120, steps=(80,))
+        else:
+            schedule = Schedule("nesterov", 0.1, 5e-4, 64, 80, steps=(20, 50, 70))
+        joints_per_clip = people * self.frames_for(layout) * len(layout.joints)
+        schedule = dataclasses.replace(schedule, piece_size=max(_JOINTS_AT_ONCE // joints_per_clip, 1))
+        if self.epochs is None:
+            return schedule
+        steps = tuple(math.ceil(step * self.epochs / schedule.epochs) for step in schedule.steps)
+        return dataclasses.replace(schedule, epochs=self.epochs, steps=steps)

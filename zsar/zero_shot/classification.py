@@ -1,0 +1,257 @@
+"""Ranking labels for videos, with the objects and links behind each answer."""
+
+import dataclasses
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kg.conceptnet.sources import open_conceptnet
+from kg.graph import Graph
+from kg.labels import as_labels
+from video.decoder import VideoError
+from video.features import CachedVideo
+from video.sources import Source, VideoLike, Videos, as_sources
+from zsar.choices import Effort, Method
+from zsar.engine import Engine
+from zsar.presets import Preset
+from zsar.presets import preset as named_preset
+from zsar.results import Failure, Results
+from zsar.zero_shot.answers import Classification, Evidence, Prediction
+from zsar.zero_shot.graphs import Edits, Labels, as_edits
+from zsar.zero_shot.scoring.adaptation import adapted
+from zsar.zero_shot.scoring.effort import ROUNDS, Settled, rank_videos
+from zsar.zero_shot.scoring.observations import Observations, Panel
+from zsar.zero_shot.scoring.pipeline import Pipeline
+from zsar.zero_shot.scoring.ranker import METHODS, Ranker
+from zsar_base import progress
+from zsar_base.devices import Device
+from zsar_base.errors import UsageError, ZsarError, check_at_least, check_choice
+from zsar_base.files import PathLike
+from zsar_base.forks import unforked
+from zsar_base.maths import top_indices
+
+if TYPE_CHECKING:
+    from zsar.zero_shot.tsgcn.model import Model
+
+_EVIDENCE_OBJECTS = 5
+_EXPLAINED_LABELS = 10  # unless the caller names a number of labels
+
+log = logging.getLogger("zsar")
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """One video, before its answer is explained. Adapting replaces `scores`."""
+
+    name: str
+    settled: Settled
+    scores: np.ndarray
+    match: float
+
+
+class Classifier:
+    """One list of labels, ready for any number of videos.
+
+    Args:
+        labels: Action names, as a list or as one text with commas.
+        method: "fused", "name", "objects" or "tsgcn".
+        model: A trained `Model`, or its folder.
+        preset: "modern", "paper" or a `Preset`. By default the model's, or else "modern".
+        conceptnet: As for `build_graph`. The default uses what is already in the store, and never the network.
+        edits: A table of links to add and remove, or a list of `Edit`.
+        effort: "fastest", "fast", "balanced" or "full". By default "balanced"; with the paper preset, "full".
+        engine: An `Engine` to use instead of the shared one.
+
+    Example:
+        >>> classifier = zsar.Classifier(["cycling", "swimming"])
+        >>> classifier.classify("clip.mp4")[0].predictions[0].label
+        'cycling'
+    """
+
+    @unforked()
+    def __init__(
+        self,
+        labels: Labels,
+        *,
+        method: Method = "fused",
+        model: "Model | PathLike | None" = None,
+        preset: str | Preset | None = None,
+        conceptnet: PathLike = "stored",
+        edits: Edits = None,
+        effort: Effort | None = None,
+        engine: Engine | None = None,
+    ) -> None:
+        check_choice("method", method, METHODS)
+        check_choice("effort", effort or "full", tuple(ROUNDS))
+        if method == "tsgcn" and model is None:
+            raise UsageError("the method tsgcn needs a trained model; `zsar train` makes one")
+        self.labels = as_labels(labels)
+        self.method = method
+        changes = as_edits(edits)
+        chosen = named_preset(preset or "modern")
+        trained = None if model is None else _as_model(model, chosen.device)
+        self.pipeline = Pipeline(trained.preset if trained and preset is None else chosen, engine)
+        self._effort = effort or ("full" if self.pipeline.preset.sampling == "all" else "balanced")
+        if method == "name":
+            self.pipeline.text_scorer("the method name")
+
+        if trained and not trained.scorer:
+            raise ZsarError("this model learnt from your own matrices, so it has no scorer for videos")
+        if trained:
+            self.pipeline.check_scorer(trained.scorer, "the model was trained")
+            self.graph = self.pipeline.extend_graph(trained.graph, self.labels, open_conceptnet(conceptnet), changes)
+        else:
+            self.graph = self.pipeline.build_graph(self.labels, open_conceptnet(conceptnet), changes, peers=False)
+        _note_unmatched(self.graph, [label.text for label in self.labels])
+        self.panel = Panel(self.pipeline.scorers, self.graph)
+        self.ranker = Ranker(self.labels, self.panel, trained.on(self.graph) if trained else None)
+
+    def classify(
+        self,
+        videos: Videos,
+        *,
+        top: int | None = None,
+        adapt: bool = False,
+        frame_folders: bool = False,
+        frame_rate: float | None = None,
+    ) -> Results[Classification]:
+        """Rank the labels for each video. The arguments and the result are those of `zsar.classify`."""
+        return Results(self.stream(videos, top=top, adapt=adapt, frame_folders=frame_folders, frame_rate=frame_rate))
+
+    def stream(
+        self,
+        videos: Videos,
+        *,
+        top: int | None = None,
+        adapt: bool = False,
+        frame_folders: bool = False,
+        frame_rate: float | None = None,
+    ) -> Iterator[Classification]:
+        """As `classify`, but yields each result when it is ready and, unless adapting, keeps none."""
+        check_at_least(1, top=top)
+        sources = as_sources(videos, frame_folders, frame_rate)
+        outcomes = progress.track(self.pipeline.map(self._score, sources), "Classifying", len(sources))
+        for outcome in _adapted(list(outcomes)) if adapt else outcomes:
+            if isinstance(outcome, VideoError):
+                yield Classification(outcome.video, error=Failure.reported(outcome.video, outcome).error)
+            else:
+                yield self._explained(outcome, top)
+
+    def segment_scores(self, video: VideoLike, objects: Sequence[str]) -> dict[str, list[float]]:
+        """How strongly each of these objects of the graph shows in each of the video's 16 segments."""
+        (outcome,) = self.pipeline.map(self.panel.observe, [Source(video)])
+        if isinstance(outcome, VideoError):
+            raise outcome
+        return {name: outcome.scores[0, :, self.graph.objects.index(name)].tolist() for name in objects}
+
+    def _score(self, video: CachedVideo) -> _Scored:
+        def observe(videos: np.ndarray, segments: list[int]) -> Observations:
+            return self.panel.observe(video, segments)
+
+        (settled,) = rank_videos(self.ranker, self.method, self._effort, np.array([video.duration_seconds]), observe)
+        return _Scored(
+            video.name, settled, settled.ranking.scores[0], float(self.ranker.match(settled.observations)[0])
+        )
+
+    @unforked()
+    def _explained(self, video: _Scored, top: int | None) -> Classification:
+        ranking = video.settled.ranking
+        (graph_shares,) = ranking.through_graph / np.maximum(ranking.scores, 1e-300)
+        order = sorted(range(len(self.labels)), key=lambda index: (-video.scores[index], self.labels[index].phrase))
+        evidence = self._evidence(video.settled.observations.scores[0], order[: top or _EXPLAINED_LABELS])
+        predictions = [
+            Prediction(
+                self.labels[index].text, float(video.scores[index]), float(graph_shares[index]), evidence.get(index, [])
+            )
+            for index in order[:top]
+        ]
+        return Classification(video.name, video.match, predictions, len(video.settled.segments))
+
+    def _evidence(self, scores: np.ndarray, labels: Sequence[int]) -> dict[int, list[Evidence]]:
+        if self.method == "name":
+            return {}
+        mean_scores = scores.mean(axis=0)
+        evidence: dict[int, list[Evidence]] = {label: [] for label in labels}
+        for label, terms in zip(labels, self.ranker.contributions(self.method, scores, labels), strict=True):
+            links_to = self.graph.object_links(self.labels[label].text)
+            for index in top_indices(terms, min(_EVIDENCE_OBJECTS, int((terms > 0).sum()))):
+                name = self.graph.objects[index]
+                links = links_to[name]
+                evidence[label].append(
+                    Evidence(name, float(terms[index]), links[0].source, float(mean_scores[index]), links)
+                )
+        return evidence
+
+
+def classify(
+    videos: Videos,
+    labels: Labels,
+    *,
+    top: int | None = None,
+    adapt: bool = False,
+    frame_folders: bool = False,
+    frame_rate: float | None = None,
+    method: Method = "fused",
+    model: "Model | PathLike | None" = None,
+    preset: str | Preset | None = None,
+    conceptnet: PathLike = "stored",
+    edits: Edits = None,
+    effort: Effort | None = None,
+    engine: Engine | None = None,
+) -> Results[Classification]:
+    """Rank action names for each video, with the evidence behind each answer.
+
+    Args:
+        videos: One or several of: a file, a folder to search, a file's bytes, a binary file object, or uint8 RGB
+            frames [T, H, W, 3].
+        labels: Action names, as a list or as one text with commas.
+        top: Keep only so many of the best labels.
+        adapt: Let the videos inform one another. Each one's scores then depend on the rest of the batch.
+        frame_folders: Take each folder of images as one video.
+        frame_rate: The frames a second of arrays and frame folders. By default 25.
+        method, model, preset, conceptnet, edits, effort, engine: As for `Classifier`.
+
+    Returns:
+        A list with a `Classification` for each video, which also has `to_pandas`.
+
+    Example:
+        >>> (result,) = zsar.classify("clip.mp4", ["cycling", "swimming"])
+        >>> result.predictions[0].label
+        'cycling'
+    """
+    classifier = Classifier(
+        labels,
+        method=method,
+        model=model,
+        preset=preset,
+        conceptnet=conceptnet,
+        edits=edits,
+        effort=effort,
+        engine=engine,
+    )
+    return classifier.classify(videos, top=top, adapt=adapt, frame_folders=frame_folders, frame_rate=frame_rate)
+
+
+def _adapted(outcomes: list[_Scored | VideoError]) -> list[_Scored | VideoError]:
+    videos = [outcome for outcome in outcomes if isinstance(outcome, _Scored)]
+    if not videos:
+        return outcomes
+    vectors = np.concatenate([video.settled.observations.vectors for video in videos])
+    revised = iter(adapted(np.stack([video.scores for video in videos]), vectors))
+    return [dataclasses.replace(each, scores=next(revised)) if isinstance(each, _Scored) else each for each in outcomes]
+
+
+def _as_model(model: "Model | PathLike", device: Device) -> "Model":
+    from zsar.zero_shot.tsgcn.model import Model
+
+    return model if isinstance(model, Model) else Model.load(model, device)
+
+
+def _note_unmatched(graph: Graph, labels: Sequence[str]) -> None:
+    if graph.made_from["conceptnet"] != "none":
+        without = set(graph.unmatched())
+        if unmatched := [label for label in labels if graph.actions[graph.index(label)] in without]:
+            log.info("Linked by text similarity alone, with no ConceptNet edge: %s", ", ".join(unmatched))

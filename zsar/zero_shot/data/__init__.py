@@ -1,0 +1,1 @@
+"""What is read and kept on disk: data sets, splits, matrices and search indexes."""

@@ -1,0 +1,1 @@
+"""Measuring accuracy on unseen classes: protocols, trials, controls and metrics."""

@@ -1,0 +1,221 @@
+"""Accuracy on unseen classes, over many splits."""
+
+import dataclasses
+import hashlib
+import json
+import logging
+import typing
+from collections import defaultdict
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kg.graph import Graph
+from zsar.choices import Effort, EvaluationProtocol
+from zsar.engine import Engine
+from zsar.presets import Preset, preset_from_json
+from zsar.results import Failure, Tabular, json_of
+from zsar.zero_shot.data.dataset import Dataset, as_dataset, read_dataset
+from zsar.zero_shot.data.splits import Split, read_splits
+from zsar.zero_shot.data.study import Study
+from zsar.zero_shot.evaluation.metrics import Comparison, MethodResult, compare, summarise
+from zsar.zero_shot.evaluation.protocols import (
+    SHOTS,
+    Coverage,
+    coverage,
+    default_splits,
+    fewest_shots,
+    make_trial,
+    part_in,
+)
+from zsar.zero_shot.evaluation.trials import TrialRunner
+from zsar.zero_shot.scoring.effort import ROUNDS
+from zsar_base import progress
+from zsar_base.errors import ZsarError, check_at_least, check_choice, parsing
+from zsar_base.files import PathLike, read_json, replacing
+
+DEFAULT_SPLITS = 10
+# Version 2 adds keys to `coverage` and `inputs`, and `is_drawn` to each split.
+FORMAT_VERSION = 2
+
+_LIBRARIES = ("zsar", "av", "numpy", "onnxruntime", "torch", "transformers")
+
+log = logging.getLogger("zsar")
+
+
+@dataclass(frozen=True)
+class Evaluation(Tabular):
+    """Accuracy in percent for each method, with all that is needed to run it again.
+
+    `results` has each method's `mean`, `std`, `per_split`, `per_class`, `top5`, `by_class` and `confusions`.
+    `comparisons` are paired differences with their intervals, and `coverage` says how much of the splits was used.
+    """
+
+    results: dict[str, MethodResult]
+    comparisons: list[Comparison]
+    protocol: EvaluationProtocol
+    seed: int
+    coverage: Coverage
+    failed: list[Failure]
+    inputs: dict[str, Any]
+    preset: Preset
+    epochs_per_split: list[int]
+    scorer: dict[str, str]
+    hashes: dict[str, str]
+    versions: dict[str, str]
+    splits: list[Split]
+    format_version: int = FORMAT_VERSION
+
+    def save(self, path: PathLike) -> None:
+        """Write it as JSON, from which `rerun` repeats it."""
+        with replacing(path) as draft:
+            draft.write_text(json.dumps(json_of(self), indent=1), encoding="utf-8")
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [{"method": method, **result.row()} for method, result in self.results.items()]
+
+
+def evaluate(
+    dataset: Dataset | PathLike,
+    *,
+    graph: Graph | PathLike | None = None,
+    features: PathLike | None = None,
+    splits: PathLike | list[Split] | None = None,
+    max_splits: int | None = None,
+    protocol: EvaluationProtocol | None = None,
+    controls: bool = False,
+    select_epochs: bool = False,
+    preset: str | Preset | None = None,
+    conceptnet: PathLike = "stored",
+    seed: int = 0,
+    effort: Effort = "full",
+    engine: Engine | None = None,
+) -> Evaluation:
+    """For each split, train on the seen classes and test every method on the unseen ones.
+
+    Args:
+        dataset: A data set's folder or table, or what `read_dataset` returned.
+        graph: A `Graph` or its file. By default one is built for the data set's classes.
+        features: A folder of matrices, to use instead of scoring the videos.
+        splits: A file of splits. By default ten are drawn from `seed`.
+        max_splits: Use only the first so many.
+        protocol: By default "50/50", or "all-class" for lists of videos. See [evaluating](datasets.md#evaluate).
+        controls: Also test with the graph's knowledge taken away.
+        select_epochs: Choose how long to train inside each split, on seen classes held out for that.
+        preset: By default the one that the graph was built with.
+        conceptnet: Where a new graph's links come from, as for `build_graph`.
+        seed: Equal seeds give equal results.
+        effort: Test videos are scored as `classify` scores them with this effort. Training uses every segment.
+        engine: An `Engine` to use instead of the shared one.
+
+    Returns:
+        An `Evaluation`.
+
+    Example:
+        >>> list(zsar.evaluate("my-videos", max_splits=1).results)
+        ['name', 'objects', 'tsgcn', 'fused']
+    """
+    check_choice("effort", effort, tuple(ROUNDS))
+    check_choice("protocol", protocol or "50/50", typing.get_args(EvaluationProtocol))
+    check_at_least(0, seed=seed)
+    check_at_least(1, max_splits=max_splits)
+    dataset = as_dataset(dataset)
+    if splits is None:
+        protocol = protocol or "50/50"
+        listed = default_splits(protocol, dataset.classes, max_splits or DEFAULT_SPLITS, seed)
+    else:
+        listed = (splits if isinstance(splits, list) else read_splits(splits, dataset.classes))[:max_splits]
+        protocol = protocol or ("50/50" if listed[0].seen else "all-class")
+
+    study = Study(dataset, graph, features, preset, conceptnet, engine)
+    # Training needs every segment, and so may an effort of several rounds.
+    needed = ROUNDS[effort if protocol == "all-class" and len(ROUNDS[effort]) == 1 else "full"][0]
+    segments = None if effort == "full" else needed
+    observed = study.observe(part_in(dataset, listed), segments)
+    classes = observed.dataset.classes
+    trials = [make_trial(protocol, observed.dataset, s, np.random.default_rng([seed, n])) for n, s in enumerate(listed)]
+    covered = coverage(observed.dataset, listed, trials, unreadable=len(observed.failed))
+    if protocol == "few-shot" and (fewest := fewest_shots(observed.dataset, trials)) < SHOTS:
+        log.warning(
+            "Some classes have too few source videos for %d examples, and train on as few as %d.", SHOTS, fewest
+        )
+    runner = TrialRunner(study, observed, effort, segments, seed, controls, protocol == "transductive", select_epochs)
+    outcomes, epochs = defaultdict(list), []
+    for number, trial in enumerate(progress.track(trials, "Evaluating splits", len(trials))):
+        by_method, trained_for = runner.run(trial, number)
+        epochs.append(trained_for)
+        for method, outcome in by_method.items():
+            outcomes[method].append(outcome)
+
+    paths = {"dataset": dataset.path, "graph": None if isinstance(graph, Graph) else graph, "features": features}
+    inputs: dict[str, Any] = {name: path and str(Path(path).absolute()) for name, path in paths.items()}
+    inputs |= {"frame_folders": dataset.frame_folders, "frame_rate": dataset.frame_rate, "conceptnet": str(conceptnet)}
+    inputs |= {"controls": controls, "select_epochs": select_epochs, "effort": effort}
+    return Evaluation(
+        results={method: summarise(each, protocol, classes) for method, each in outcomes.items()},
+        comparisons=compare(outcomes, seed),
+        protocol=protocol,
+        seed=seed,
+        coverage=covered,
+        failed=observed.failed,
+        inputs=inputs,
+        preset=study.pipeline.preset,
+        epochs_per_split=epochs,
+        scorer=observed.scorer_record,
+        hashes={
+            "graph": study.graph.digest,
+            "features": hashlib.sha256(observed.observations.scores.data).hexdigest()[:16],
+        },
+        versions={library: version(library) for library in _LIBRARIES},
+        splits=listed,
+    )
+
+
+def rerun(
+    path: PathLike,
+    *,
+    dataset: PathLike | None = None,
+    graph: PathLike | None = None,
+    features: PathLike | None = None,
+    engine: Engine | None = None,
+) -> Evaluation:
+    """Repeat a saved evaluation, and log which hashes, versions and figures differ.
+
+    Args:
+        path: What `Evaluation.save` or `zsar evaluate --out` wrote.
+        dataset, graph, features: Where each is now, if it has moved.
+        engine: An `Engine` to use instead of the shared one.
+
+    Returns:
+        The new `Evaluation`.
+
+    Example:
+        >>> zsar.evaluate("my-videos", protocol="all-class").save("results.json")
+        >>> zsar.rerun("results.json").protocol
+        'all-class'
+    """
+    with parsing(path, "is not a results file of `zsar evaluate`"):
+        saved = read_json(path)
+        if saved["format_version"] > FORMAT_VERSION:
+            raise ZsarError(
+                f"{path}: has results format {saved['format_version']}, and this zsar reads {FORMAT_VERSION}"
+            )
+        inputs = {"effort": "full", "frame_rate": None} | saved["inputs"]
+        settings = {name: inputs[name] for name in ("controls", "select_epochs", "conceptnet", "effort")}
+        settings |= {"graph": graph or inputs["graph"], "features": features or inputs["features"]}
+        settings |= {"splits": read_splits(path, []), "protocol": saved["protocol"], "seed": saved["seed"]}
+        settings["preset"] = dataclasses.replace(preset_from_json(saved["preset"]), device="auto")
+        reading = {name: inputs[name] for name in ("frame_folders", "frame_rate")}
+        dataset = dataset or inputs["dataset"]
+        figures = {method: result["per_split"] for method, result in saved["results"].items()}
+        before = saved["hashes"] | saved["versions"] | figures
+    again = evaluate(read_dataset(dataset, **reading), **settings, engine=engine)
+    now = again.hashes | again.versions | {method: result.per_split for method, result in again.results.items()}
+    if changed := [name for name, value in before.items() if now.get(name) != value]:
+        log.warning("These differ from the saved run: %s", ", ".join(changed))
+    else:
+        log.info("Every hash, version and figure equals the saved run's.")
+    return again

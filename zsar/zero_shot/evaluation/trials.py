@@ -1,0 +1,134 @@
+"""Running one trial: train on its seen classes, then test each method and each control."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kg.graph import Graph
+from kg.labels import Label
+from zsar.choices import Effort, Method
+from zsar.presets import Preset
+from zsar.zero_shot.data.study import Observed, Study
+from zsar.zero_shot.evaluation import controls
+from zsar.zero_shot.evaluation.metrics import Outcome
+from zsar.zero_shot.evaluation.protocols import Trial
+from zsar.zero_shot.scoring.adaptation import adapted
+from zsar.zero_shot.scoring.effort import rank_videos
+from zsar.zero_shot.scoring.observations import Observations, Panel
+from zsar.zero_shot.scoring.ranker import METHODS, Ranker
+from zsar.zero_shot.tsgcn.fitting import choose_epochs, train_model
+
+_GRAPH_METHODS: tuple[Method, ...] = ("objects", "tsgcn", "fused")
+
+
+@dataclass(frozen=True)
+class _Variant:
+    """The system as it is, whose suffix is empty, or a control."""
+
+    suffix: str
+    graph: Graph
+    observations: Observations
+    methods: tuple[Method, ...]
+    propagate: bool = True
+    attend: bool = True
+
+
+@dataclass(frozen=True)
+class TrialRunner:
+    """`segments` are those that `observed` holds apart; None means all of them, with their features averaged."""
+
+    study: Study
+    observed: Observed
+    effort: Effort
+    segments: list[int] | None
+    seed: int
+    with_controls: bool
+    adapt: bool
+    select_epochs: bool
+
+    def run(self, trial: Trial, number: int) -> tuple[dict[str, Outcome], int]:
+        """Each method's outcome, and the number of epochs that TS-GCN trained for."""
+        preset = self._preset_for(trial)
+        truth = self.observed.dataset.targets[trial.test]
+        outcomes = {}
+        for variant in self._variants(number):
+            ranker = self._ranker(variant, trial, preset)
+            for method in (method for method in ranker.methods if method in variant.methods):
+                scores, vectors = self._test(ranker, method, variant.observations, trial.test)
+                if self.adapt and method == "fused":
+                    if not variant.suffix:
+                        outcomes["fused-inductive"] = Outcome.of(scores, trial, truth)
+                    scores = adapted(scores, vectors)
+                outcomes[method + variant.suffix] = Outcome.of(scores, trial, truth)
+        if self.with_controls:
+            outcomes["chance"] = Outcome.by_chance(trial, truth)
+        return outcomes, preset.epochs
+
+    def _ranker(self, variant: _Variant, trial: Trial, preset: Preset) -> Ranker:
+        labels = [Label(self.observed.dataset.classes[index]) for index in trial.candidates]
+        panel = Panel(self.observed.panel.scorers, variant.graph)
+        if not len(trial.train):
+            return Ranker(labels, panel)
+        model = train_model(
+            variant.graph,
+            variant.observations[trial.train],
+            self._actions(variant.graph, trial.train),
+            preset,
+            text_scorers=panel.text_scorers,
+            seed=self.seed,
+            propagate=variant.propagate,
+            attend=variant.attend,
+        )
+        return Ranker(labels, panel, model.on(variant.graph, propagate=variant.propagate))
+
+    def _test(
+        self, ranker: Ranker, method: Method, observations: Observations, test: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The test videos' scores, and the vectors by which they resemble one another."""
+
+        def observe(videos: np.ndarray, segments: list[int]) -> Observations:
+            chosen = observations[test[videos]]
+            return chosen.of_segments(list(map(self.segments.index, segments))) if self.segments else chosen
+
+        groups = list(rank_videos(ranker, method, self.effort, self.observed.durations_seconds[test], observe))
+        order = np.argsort(np.concatenate([group.videos for group in groups]))
+        scores = np.concatenate([group.ranking.scores for group in groups])
+        return scores[order], np.concatenate([group.observations.vectors for group in groups])[order]
+
+    def _actions(self, graph: Graph, videos: np.ndarray) -> np.ndarray:
+        nodes = np.array([graph.index(name) for name in self.observed.dataset.classes])
+        return nodes[self.observed.dataset.targets[videos]]
+
+    def _preset_for(self, trial: Trial) -> Preset:
+        graph, preset = self.study.graph, self.study.pipeline.preset
+        if not (self.select_epochs and len(trial.train)):
+            return preset
+        epochs = choose_epochs(
+            graph, self.observed.observations[trial.train], self._actions(graph, trial.train), preset, self.seed
+        )
+        return dataclasses.replace(preset, epochs=epochs)
+
+    def _variants(self, number: int) -> list[_Variant]:
+        graph, observations = self.study.graph, self.observed.observations
+        variants = [_Variant("", graph, observations, METHODS)]
+        if self.with_controls:
+            rewired = controls.shuffled(graph, np.random.default_rng([self.seed, number]))
+            variants.append(_Variant("-no-graph", graph, observations, ("tsgcn",), propagate=False))
+            variants.append(_Variant("-shuffled", rewired, observations, _GRAPH_METHODS))
+            if observations.scores.shape[1] > 1:  # a still has no segments to attend to
+                variants.append(_Variant("-no-attention", graph, observations, ("tsgcn",), attend=False))
+            if any(edge.source == "conceptnet" for edge in graph.edges):
+                variants.append(self._without_conceptnet)
+        return variants
+
+    @cached_property
+    def _without_conceptnet(self) -> _Variant:
+        graph, columns = controls.without_conceptnet(
+            self.study.graph, self.study.pipeline, scorer_is_known=bool(self.observed.scorer_record)
+        )
+        whole = self.observed.observations
+        return _Variant(
+            "-no-conceptnet", graph, Observations(whole.scores[:, :, columns], whole.features), _GRAPH_METHODS
+        )

@@ -1,0 +1,105 @@
+"""Labels and object names as vectors of an image-text model."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from kg.conceptnet.assertions import Assertion
+from kg.labels import Label
+from video.encoders.image_text import TextEncoder
+from video.encoders.network import Precision
+from video.encoders.weights import ModelFiles
+from video.runtime import Runtime
+from zsar.zero_shot.scoring.calibration import calibration_of
+from zsar.zero_shot.scoring.shipped import OBJECT_PROMPT, shipped
+from zsar_base.maths import dot_products, log_sum_exp, sigmoid, unit
+
+LABEL_PROMPTS = ("a photo of a person {}.", "a person doing {}.", "a demonstration of {}.")
+
+_BACKGROUND_OBJECTS = 512
+_STYLE_SAMPLES = 32
+
+
+class TextSpace:
+    def __init__(self, encode: TextEncoder) -> None:
+        self._encode = encode
+        self.digest = encode.digest
+        self._is_shipped = shipped().model_digest == self.digest
+        self.calibration = calibration_of(self.digest)
+
+    def label_vectors(self, phrases: Sequence[str]) -> np.ndarray:
+        """Unit vectors to compare with frames."""
+        vectors = self._encode([prompt.format(phrase) for phrase in phrases for prompt in LABEL_PROMPTS])
+        return unit(vectors.reshape(len(phrases), len(LABEL_PROMPTS), -1).mean(axis=1))
+
+    def object_vectors(self, names: Sequence[str]) -> np.ndarray:
+        """Unit vectors to compare with frames."""
+        row_of = shipped().row_of if self._is_shipped else {}
+        fresh = [index for index, name in enumerate(names) if name not in row_of]
+        encoded = self._encode([OBJECT_PROMPT.format(names[index]) for index in fresh]) if fresh else None
+        if encoded is not None and not row_of:
+            return encoded
+        vectors = shipped().vectors([row_of.get(name, 0) for name in names])
+        if encoded is not None:
+            vectors[fresh] = encoded
+        return vectors
+
+    @cached_property
+    def background(self) -> np.ndarray:
+        """A fixed sample of objects, which says how well a frame matches just any name."""
+        return self.object_vectors(_sample(_BACKGROUND_OBJECTS))
+
+    def name_logits(self, frames: np.ndarray, label_vectors: np.ndarray) -> np.ndarray:
+        return self.calibration.sharpness * dot_products(frames, label_vectors).astype(np.float64)
+
+    def baseline(self, frames: np.ndarray) -> np.ndarray:
+        """For each frame vector [B, D], the logit that a label has to beat to apply. See `Calibration`."""
+        fitted = self.calibration
+        any_action, usual_object = self.name_logits(
+            frames, np.stack([self._label_centre, self.background.mean(axis=0)])
+        ).T
+        best_object = log_sum_exp(self.name_logits(frames, self._known_objects))
+        best_object += np.log(len(shipped().row_of) / len(self._known_objects))  # as if all had been scored
+        weights = [fitted.any_action_weight, fitted.usual_object_weight, fitted.best_object_weight]
+        return np.dot(weights, [any_action, usual_object, best_object]) + fitted.baseline_offset
+
+    def match_probability(self, leads: np.ndarray, labels: int) -> np.ndarray:
+        """How likely it is that one of so many labels applies, from the best one's lead over the baseline."""
+        return sigmoid(self.calibration.match_slope * (leads - self.calibration.label_count_cost * np.log(labels)))
+
+    def of_objects(self, names: Sequence[str]) -> np.ndarray:
+        """Node vectors for the graph: each object's vector less the mean object's."""
+        vectors = (
+            self._known_objects
+            if names is shipped().vocabulary.names and self._is_shipped
+            else self.object_vectors(names)
+        )
+        return vectors - self.background.mean(axis=0)
+
+    def of_labels(self, labels: Sequence[Label]) -> np.ndarray:
+        """Node vectors for the graph. They compare with objects' once what the prompts add is taken out."""
+        return self.label_vectors([label.phrase for label in labels]) - self._label_centre
+
+    def informed_by(self, assertions: Sequence[Assertion]) -> "TextSpace":
+        return self
+
+    @cached_property
+    def _known_objects(self) -> np.ndarray:
+        return self.object_vectors(shipped().vocabulary.names) if self._is_shipped else self.background
+
+    @cached_property
+    def _label_centre(self) -> np.ndarray:
+        names = _sample(_STYLE_SAMPLES)
+        style = (self.label_vectors(names) - self.object_vectors(names)).mean(axis=0)
+        return self.background.mean(axis=0) + style
+
+
+def open_text_space(files: ModelFiles, precision: Precision, runtime: Runtime) -> TextSpace:
+    encoder = TextEncoder(files, precision, runtime)
+    return runtime.once((TextSpace, encoder.network.identity), lambda: TextSpace(encoder))
+
+
+def _sample(count: int) -> Sequence[str]:
+    names = shipped().vocabulary.names
+    return names[:: len(names) // count][:count]

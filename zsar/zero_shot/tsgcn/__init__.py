@@ -1,0 +1,1 @@
+"""TS-GCN: the network, its training, and the stored model."""
