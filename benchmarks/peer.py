@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas
 
-from kg.labels import read_labels
+from kg.label_files import read_labels
 from timing import DEMO_CLIP, ZSAR, fresh_copy, machine, timed
 from zsar import read_dataset
 from zsar_base.figures import figure_file

@@ -1,20 +1,19 @@
-"""Action names as people type them and list them in files."""
+"""Action names as people type them."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from zsar_base.errors import UsageError, ZsarError
-from zsar_base.files import PathLike, read_text, reading
+from zsar_base.errors import UsageError
 from zsar_base.words import label_key, plain_words
 
 MAX_LABELS = 10_000
 MAX_LABEL_LENGTH = 300
 
-_SEPARATOR = re.compile(r"[,;](?![^()]*\))")  # outside brackets
-_HEADER = re.compile(r"(id|index|number)\s*[,;\t]\s*(name|label|class|action)", re.IGNORECASE)
-_NUMBERED = re.compile(r"(\d{1,9})[.):,;]?\s+(\S.*)|(\d{1,9})[,;](\D.*)")
+# Between labels that are typed on one line: the Latin, Chinese and Arabic commas.
+COMMAS = ",，、،"
+_BRACKETED = r"[(（][^()（）\n]{0,300}[)）]"
 
 
 @dataclass(frozen=True)
@@ -30,12 +29,12 @@ class Label:
 
     @cached_property
     def name(self) -> str:
-        return plain_words(re.sub(r"(?<=\S)[\s_]*\([^()]*\)\s*$", "", self.text)) or self.phrase
+        return plain_words(re.sub(rf"(?<=\S)[\s_]*{_BRACKETED}\s*$", "", self.text)) or self.phrase
 
 
 def as_labels(labels: str | Iterable[str | Label]) -> list[Label]:
     """Check a list of labels. One string is split at the commas that are not in brackets."""
-    texts = re.findall(r"(?:\([^()\n]{0,300}\)|[^,\n])+", labels) if isinstance(labels, str) else labels
+    texts = re.findall(f"(?:{_BRACKETED}|[^{COMMAS}\n])+", labels) if isinstance(labels, str) else labels
     by_key: dict[str, Label] = {}
     for given in texts:
         if not isinstance(given, str | Label):
@@ -55,48 +54,11 @@ def as_labels(labels: str | Iterable[str | Label]) -> list[Label]:
             raise UsageError(f"more than the limit of {MAX_LABELS:,} labels")
     if not by_key:
         raise UsageError("no labels were given")
-    if isinstance(labels, str) and len(by_key) == 1 and _SEPARATOR.search(only := next(iter(by_key.values())).text):
-        raise UsageError(f"{only!r} would be one label; separate labels with commas")
-    return list(by_key.values())
+    checked = list(by_key.values())
+    if isinstance(labels, str) and len(checked) == 1 and may_be_a_list(checked[0].text):
+        raise UsageError(f"{checked[0].text!r} would be one label; separate labels with commas")
+    return checked
 
 
-def read_labels(path: PathLike) -> list[str]:
-    """One label a line. Numbers in front, as in UCF101's `classInd.txt`, are dropped, and so are comments."""
-    with reading(path) as file:
-        size = file.stat().st_size
-    if size > 4 * MAX_LABELS * MAX_LABEL_LENGTH:
-        raise UsageError(f"{path}: is too large to hold at most {MAX_LABELS:,} labels")
-    text = read_text(path)
-    if "\0" in text:
-        raise ZsarError(f"{path}: not UTF-8 text; save it as UTF-8")
-    if re.match(r'\s*[\[{]\s*["\[{]', text):
-        raise UsageError(f"{path}: is JSON, but labels go one a line")
-    written = [line for line in text.splitlines() if _unquoted(line) and not line.startswith("# ")]
-    try:
-        labels = [label.text for label in as_labels(_without_numbers(list(map(_unquoted, written))))]
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
-    if len(labels) == 1 and '"' not in written[-1] and _SEPARATOR.search(labels[0]):
-        raise UsageError(f"{path}: its only line may be several labels; give each a line, or put the whole in quotes")
-    return labels
-
-
-def _unquoted(line: str) -> str:
-    """Spreadsheets pad a column with separators, and quote a cell that holds one."""
-    line = line.strip().strip(",;").strip()
-    is_quoted = len(line) > 1 and line[0] == line[-1] == '"' and '"' not in line[1:-1].replace('""', "")
-    return line[1:-1].replace('""', '"').strip() if is_quoted else line
-
-
-def _without_numbers(lines: list[str]) -> list[str]:
-    if lines and _HEADER.fullmatch(lines[0]):
-        lines = lines[1:]
-    matches = [match for line in lines if (match := _NUMBERED.fullmatch(line))]
-    if not matches or len(matches) < len(lines):
-        return lines
-    numbers = sorted(int(match[1] or match[3]) for match in matches)
-    names = [_unquoted(match[2] or match[4]) for match in matches]
-    # "100 metre sprint" and "400 metre hurdles" keep their numbers.
-    counts_up = numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-    class_names = all(" " not in name for name in names) and any(re.search("[a-z][A-Z]", name) for name in names)
-    return names if counts_up or class_names else lines
+def may_be_a_list(text: str) -> bool:
+    return re.search(f"[{COMMAS};；]", re.sub(_BRACKETED, "", text)) is not None

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from video.decoder import VideoError
+from video.errors import VideoError
 from zsar.engine import Engine
 from zsar.presets import Preset
 from zsar.zero_shot.extraction import Spread, VideoFeatures, score_videos

@@ -51,12 +51,12 @@ def paths_argument(metavar: str, help: str) -> Any:
 OutputFormat = Annotated[OutputKind, Option("--format", help="How to print the result.")]
 Paths = Annotated[list[str], paths_argument("PATH...", "Videos, images, or folders of them.")]
 DatasetPath = Annotated[
-    str, Argument(metavar="DATASET", help="A folder with one sub-folder per class, or a table of file,label.")
+    str, Argument(metavar="DATASET", help="A folder with one sub-folder per class, or a table or list of videos.")
 ]
 LabelText = Annotated[
     list[str] | None, Option("--labels", metavar="TEXT", help='Action names: "cycling, fencing (the sport)".')
 ]
-LabelFile = Annotated[str | None, Option("--labels-file", metavar="FILE", help="Action names, one a line.")]
+LabelFile = Annotated[str | None, Option("--labels-file", metavar="FILE", help="Action names: one a line, or a table.")]
 GraphFile = Annotated[str | None, Option("--graph", metavar="GRAPH", help="A graph from `zsar kg build`.")]
 FeatureFolder = Annotated[
     str | None,
@@ -72,6 +72,9 @@ StoredConceptNet = Annotated[
     Option("--conceptnet", metavar="stored|api|dump|none|FILE", help="Where links for new labels come from."),
 ]
 FrameFolders = Annotated[bool, Option("--frame-folders", help="Take each folder of images as one video.")]
+ClassFile = Annotated[
+    str | None, Option("--classes", metavar="FILE", help="The names for a list whose labels are numbers.")
+]
 FrameRate = Annotated[float | None, Option(metavar="FPS", help="The frames a second of frame folders. Default: 25.")]
 Seed = Annotated[int, Option(min=0, help="Equal seeds give equal results.")]
 Top = Annotated[int | None, Option(min=1, help="Keep only this many of the best.")]
@@ -112,7 +115,8 @@ def _is_same_file(one: str, other: str) -> bool:
 
 
 def labels_from(texts: list[str] | None, file: str | None) -> list[str]:
-    from kg.labels import as_labels, read_labels
+    from kg.label_files import read_labels
+    from kg.labels import as_labels
 
     if (not texts) == (file is None):
         raise UsageError("give the action names with either --labels or --labels-file")

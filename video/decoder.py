@@ -14,25 +14,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from video.errors import VideoError
 from video.framing import Framing, Scaling
 from video.sampling import FrameTimes
-from zsar_base.errors import InternalError, ZsarError
+from zsar_base.errors import InternalError
 
 ReaderName = Literal["pyav", "decord"]
 
 STUCK_SECONDS = 30.0
 _WATCHDOG_WAITS = 30
-
-
-class VideoError(ZsarError):
-    """One file could not be read. Other files in the batch are unaffected."""
-
-    def __init__(self, video: str, cause: str) -> None:
-        super().__init__(video, cause)
-        self.video, self.cause = video, cause
-
-    def __str__(self) -> str:
-        return f"{self.video}: {self.cause}"
 
 
 class _Process:

@@ -8,8 +8,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from video.decoder import ReaderName, VideoError
+from video.decoder import ReaderName
 from video.encoders.base import Encoder
+from video.errors import VideoError
 from video.runtime import Runtime
 from video.sampling import SEGMENTS, Sampling
 from video.sources import Source, Video

@@ -17,7 +17,8 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from PIL import Image
 
-from video.decoder import OpenVideo, ReaderName, VideoError, open_video
+from video.decoder import OpenVideo, ReaderName, open_video
+from video.errors import Unreadable, VideoError
 from video.framing import Framing, Scaling
 from video.paths import find_videos, frame_files
 from video.sampling import ASSUMED_FRAME_RATE, FrameTimes
@@ -29,6 +30,8 @@ VideoLike = PathLike | bytes | BinaryIO | np.ndarray
 Videos = VideoLike | Iterable[VideoLike]
 
 _BATCH_FRAMES = 16
+# Raise this when a file would give other frames or times, so that nothing cached from it is reused.
+_READERS_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ class Video(ExitStack):
             self._path = self._spooled(source.content)
             digest = sha256_of(self._path)
         # Equal only for equal frames at equal times.
-        self.identity = f"{reader}|{digest}|{source.frame_rate if source.lacks_times else None}"
+        self.identity = f"{reader}-{_READERS_VERSION}|{digest}|{source.frame_rate if source.lacks_times else None}"
 
     @property
     def was_decoded(self) -> bool:
@@ -122,7 +125,7 @@ class Video(ExitStack):
         try:
             files = frame_files(Path(self._path)) if self._source.lacks_times else [Path(self._path)]
             return hashlib.sha256(repr([fingerprint(file) for file in files]).encode()).hexdigest()
-        except (OSError, RuntimeError) as error:  # RuntimeError: a loop of symbolic links
+        except (OSError, Unreadable, RuntimeError) as error:  # RuntimeError: a loop of symbolic links
             raise VideoError(self.name, first_line(error)) from error
 
     def _spooled(self, content: bytes | BinaryIO) -> str:

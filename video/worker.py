@@ -17,9 +17,10 @@ from typing import BinaryIO
 import av
 from PIL import Image
 
+from video.errors import Unreadable
 from video.framing import Framing
 from video.paths import frame_files
-from video.readers.base import Reader, Unreadable
+from video.readers.base import Reader
 from video.readers.images import ImageReader, open_picture
 from video.readers.pyav import PyAVReader
 from zsar_base.errors import describe_fault, first_line

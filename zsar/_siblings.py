@@ -4,7 +4,7 @@ from kg.conceptnet.sources import import_dump as import_dump
 from kg.edits import Edit as Edit
 from kg.export import export_graph as export_graph
 from kg.graph import Graph as Graph
-from kg.labels import read_labels as read_labels
+from kg.label_files import read_labels as read_labels
 from kg.picture import draw_neighbourhood as draw_neighbourhood
 from video.framing import Framing as Framing
 from video.sampling import Sampling as Sampling

@@ -5,7 +5,7 @@ from typing import Literal
 Method = Literal["name", "objects", "tsgcn", "fused"]
 Effort = Literal["fastest", "fast", "balanced", "full"]
 EvaluationProtocol = Literal["50/50", "80/20", "all-class", "generalized", "few-shot", "transductive"]
-SkeletonProtocol = Literal["listed", "cross-subject", "cross-view", "halves"]
+SkeletonProtocol = Literal["listed", "cross-subject", "cross-setup", "cross-view", "halves"]
 Size = Literal["default", "paper"]
 HoiTask = Literal["cad120", "hico", "vcoco"]
 Message = Literal["concatenate", "sum"]

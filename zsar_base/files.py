@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+import webencodings
 import xxhash
 
 from zsar_base.errors import ZsarError, first_line
@@ -38,11 +39,15 @@ def reading(path: PathLike) -> Iterator[Path]:
 
 
 def read_text(path: PathLike) -> str:
+    """UTF-8, or whatever a byte-order mark says. Every line ends in a line feed."""
     try:
         with reading(path) as file:
-            return file.read_text(encoding="utf-8-sig")
+            text, _ = webencodings.decode(file.read_bytes(), "utf-8", errors="strict")
     except UnicodeDecodeError:
-        raise ZsarError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        text = None
+    if text is None or "\0" in text:
+        raise ZsarError(f"{path}: not UTF-8 text; save it as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_json(path: PathLike) -> Any:

@@ -1,16 +1,24 @@
 """Tables that users type or save from a spreadsheet."""
 
 import csv
-import io
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from zsar_base.errors import ZsarError
 from zsar_base.files import PathLike, read_text
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _TITLE_LINES = 10
+_UNCLOSED_QUOTE = 'a quote is not closed where its cell ends; close it, or write a quote inside a cell as ""'
+
+
+class TableHeader(NamedTuple):
+    line: int  # counting from 0
+    separator: str
+    columns: list[str]
 
 
 @dataclass(frozen=True)
@@ -35,38 +43,56 @@ class Row:
 
 def read_table(path: PathLike, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The header may be in any case and order, below a title; empty rows and other columns are ignored."""
-    lines = io.StringIO(read_text(path), newline=None).readlines()
-    skipped, separator, header = _find_header(path, lines, required)
+    lines = read_text(path).split("\n")
+    found = find_header(lines, lambda header: set(required) <= set(header))
+    if found is None:
+        raise ZsarError(f"{path}: needs a header row with the columns {', '.join(required)}")
     wanted = [*required, *optional]
-    if repeated := [column for column in wanted if header.count(column) > 1]:
+    if repeated := [column for column in wanted if found.columns.count(column) > 1]:
         raise ZsarError(f"{path}: has two columns named {repeated[0]!r}")
-    reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True)
     rows = []
-    try:
-        for raw in reader:
-            place, cells = f"{path}, line {skipped + reader.line_num}", [cell.strip() for cell in raw]
-            if not any(cells) or _as_header(cells) == header:
-                continue
-            if any(cells[len(header) :]):
-                raise ZsarError(f"{place}: has more cells than the header; quote a cell that holds {separator!r}")
-            given = dict(zip(header, cells, strict=False))
-            if empty := [column for column in required if not given.get(column)]:
-                raise ZsarError(f"{place}: its {empty[0]} is empty")
-            rows.append(Row(place, {column: given.get(column, "") for column in wanted}))
-    except csv.Error as error:
-        raise ZsarError(f"{path}, line {skipped + reader.line_num}: {error}") from error
+    for place, cells in read_cells(path, lines, found.separator, found.line + 1):
+        if as_header(cells) == found.columns:
+            continue
+        if any(cells[len(found.columns) :]):
+            raise ZsarError(f"{place}: has more cells than the header; quote a cell that holds {found.separator!r}")
+        given = dict(zip(found.columns, cells, strict=False))
+        for column, cell in given.items():
+            # A note may run over several lines, but not over lines that could be rows of their own.
+            later_lines = cell.split("\n")[1:]
+            if any(column in wanted or line.count(found.separator) >= len(required) - 1 for line in later_lines):
+                raise ZsarError(f"{place}: {_UNCLOSED_QUOTE}")
+        if empty := [column for column in required if not given.get(column)]:
+            raise ZsarError(f"{place}: its {empty[0]} is empty")
+        rows.append(Row(place, {column: given.get(column, "") for column in wanted}))
     return rows
 
 
-def _find_header(path: PathLike, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
-    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    for number, line in filled[:_TITLE_LINES]:
-        for separator in _SEPARATORS:
-            header = _as_header(next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True)))
-            if set(required) <= set(header):
-                return number, separator, header
-    raise ZsarError(f"{path}: needs a header row with the columns {', '.join(required)}")
+def find_header(lines: Sequence[str], fits: Callable[[list[str]], bool]) -> TableHeader | None:
+    """The first of the opening lines whose column names fit, under any separator."""
+    filled = (number for number, line in enumerate(lines) if line.strip())
+    for number in itertools.islice(filled, _TITLE_LINES):
+        for separator in SEPARATORS:
+            columns = as_header(next(csv.reader([lines[number][:10_000]], delimiter=separator, skipinitialspace=True)))
+            if fits(columns):
+                return TableHeader(number, separator, columns)
+    return None
 
 
-def _as_header(cells: list[str]) -> list[str]:
+def read_cells(path: PathLike, lines: Sequence[str], separator: str, first: int = 0) -> Iterator[tuple[str, list[str]]]:
+    """The place and the cells of each row that is not empty, from line number `first` on."""
+    # People type a space after a closing quote, which a strict reader would refuse.
+    tidied = (re.sub(f'(?<=[^"{separator}])" +(?=[{separator}]|$)', '"', line) + "\n" for line in lines[first:])
+    reader = csv.reader(tidied, delimiter=separator, skipinitialspace=True, strict=True)
+    start = first + 1
+    try:
+        for raw in reader:
+            if any(cells := [cell.strip() for cell in raw]):
+                yield f"{path}, line {start}", cells
+            start = first + reader.line_num + 1
+    except csv.Error as error:
+        raise ZsarError(f"{path}, line {start}: {_UNCLOSED_QUOTE}") from error
+
+
+def as_header(cells: Sequence[str]) -> list[str]:
     return [re.sub(r"^\W+|\W+$", "", cell).lower() for cell in cells]

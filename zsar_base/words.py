@@ -1,6 +1,7 @@
 """Names as people write them, in one spelling."""
 
 import unicodedata
+from collections.abc import Iterable
 
 
 def plain_words(text: str) -> str:
@@ -18,3 +19,9 @@ def plain_words(text: str) -> str:
 def label_key(text: str) -> str:
     """The one rule for sameness: names with equal keys are the same label, as `push up` and `PushUp` are."""
     return plain_words(text).replace(" ", "")
+
+
+def first_spellings(labels: Iterable[str]) -> dict[str, str]:
+    """For each spelling of a label, the one that came first."""
+    by_key: dict[str, str] = {}
+    return {label: by_key.setdefault(label_key(label), label) for label in dict.fromkeys(labels)}

@@ -64,6 +64,7 @@ def train(
     split: Annotated[int, Option(min=1, help="Which of the splits to train on.")] = 1,
     conceptnet: options.StoredConceptNet = "stored",
     seed: options.Seed = 0,
+    classes: options.ClassFile = None,
     frame_folders: options.FrameFolders = False,
     format: options.OutputFormat = "table",
 ) -> None:
@@ -72,7 +73,7 @@ def train(
     Example: zsar train my-videos --out my-model
     """
     loaded, preset = _graph_and_preset(graph, choice)
-    examples = zsar.read_dataset(dataset, frame_folders=frame_folders)
+    examples = zsar.read_dataset(dataset, frame_folders=frame_folders, class_file=classes)
     result = zsar.train(
         examples,
         out,
@@ -108,6 +109,7 @@ def evaluate(
     report: options.Report = None,
     conceptnet: options.StoredConceptNet = "stored",
     seed: options.Seed = 0,
+    classes: options.ClassFile = None,
     frame_folders: options.FrameFolders = False,
     frame_rate: options.FrameRate = None,
     format: options.OutputFormat = "table",
@@ -116,10 +118,10 @@ def evaluate(
 
     Example: zsar evaluate UCF-101 --graph runs/graph --features runs/features --splits Split.mat
     """
-    options.check_outputs({"out": out, "plot": plot, "report": report}, dataset, graph, splits, conceptnet)
+    options.check_outputs({"out": out, "plot": plot, "report": report}, dataset, graph, splits, conceptnet, classes)
     _, preset = _graph_and_preset(graph, choice)
     result = zsar.evaluate(
-        zsar.read_dataset(dataset, frame_folders=frame_folders, frame_rate=frame_rate),
+        zsar.read_dataset(dataset, frame_folders=frame_folders, frame_rate=frame_rate, class_file=classes),
         graph=graph,  # the path, which the results record
         features=features,
         splits=splits,

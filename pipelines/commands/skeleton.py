@@ -18,7 +18,10 @@ ClipList = Annotated[
     Argument(metavar="LIST", help="A table of file, label and optionally split; or an NTU, N-UCLA or HDM05 folder."),
 ]
 ModelArgument = Annotated[str, Argument(metavar="DIR", help="A model from `zsar skeleton train`.")]
-_LAYOUT = Option(metavar="NAME_OR_FILE", help="ntu25, kinect20, hdm05, coco17, openpose18, body25, or a JSON file.")
+_LAYOUT = Option(
+    metavar="NAME_OR_FILE", help="ntu25, kinect20, hdm05, coco17, openpose18, body25, mediapipe33, or a JSON file."
+)
+Ignore = Annotated[str | None, Option(metavar="FILE", help="Clips to leave out, such as NTU's missing skeletons.")]
 Parts = Annotated[int | None, Option(min=1, help="1, 2, 4 (the default) or 6.", rich_help_panel="PB-GCN")]
 
 
@@ -35,6 +38,7 @@ def train(
         Option(help="Which clips train: by the split column, by NTU's protocols, or HDM05's random halves."),
     ] = "listed",
     fold: Annotated[int, Option(min=1, help="Which of the ten halves.")] = 1,
+    ignore: Ignore = None,
     streams: Annotated[str, Option(help="Of joint, bone.", rich_help_panel="AGCN")] = "joint,bone",
     graphs: Annotated[
         str, Option(help="Of fixed, learned, sample, mask; mask alone is ST-GCN.", rich_help_panel="AGCN")
@@ -63,7 +67,7 @@ def train(
         model, size, epochs, _listed(streams), _listed(graphs), parts, shared_weights, across_edges, _listed(signals)
     )
     result = skeleton.train(
-        clips, out, layout=layout, recipe=recipe, protocol=protocol, fold=fold, seed=seed, device=device
+        clips, out, layout=layout, recipe=recipe, protocol=protocol, fold=fold, ignore=ignore, seed=seed, device=device
     )
     show(result, format)
     raise typer.Exit(1 if result.failed else 0)
@@ -77,6 +81,7 @@ def evaluate(
         SkeletonProtocol | None, Option(help="Which clips are tested. Default: as in training.")
     ] = None,
     all_folds: Annotated[bool, Option("--all-folds", help="Also train and test the other nine halves.")] = False,
+    ignore: Ignore = None,
     device: options.Device = "auto",
     format: options.OutputFormat = "table",
 ) -> None:
@@ -86,7 +91,7 @@ def evaluate(
     """
     from zsar import skeleton
 
-    result = skeleton.evaluate(model, clips, protocol=protocol, all_folds=all_folds, device=device)
+    result = skeleton.evaluate(model, clips, protocol=protocol, all_folds=all_folds, ignore=ignore, device=device)
     show(result, format)
     raise typer.Exit(1 if result.failed else 0)
 

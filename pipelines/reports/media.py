@@ -10,7 +10,8 @@ from urllib.parse import quote
 import numpy as np
 from PIL import Image
 
-from video.decoder import VideoError, open_video
+from video.decoder import open_video
+from video.errors import VideoError
 from video.framing import Framing
 
 _THUMBNAIL = Framing(320, 200, resize=200)

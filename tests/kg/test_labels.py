@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kg.labels import MAX_LABELS, Label, as_labels, read_labels
+from kg.label_files import read_labels
+from kg.labels import MAX_LABELS, Label, as_labels
 from kg.matching import part_terms, whole_terms
 from zsar_base.errors import UsageError, ZsarError
 from zsar_base.words import plain_words
@@ -61,7 +62,7 @@ def test_a_minus_sign_is_not_a_hyphen():
 
 
 def test_another_encoding_is_named(tmp_path):
-    (path := tmp_path / "labels.txt").write_text("café", encoding="utf-16")
+    (path := tmp_path / "labels.txt").write_text("café", encoding="cp1252")
     with pytest.raises(ZsarError, match="UTF-8"):
         read_labels(path)
 
@@ -94,3 +95,57 @@ def test_inflections_reach_the_same_concepts():
     assert "skydiving" in whole_terms("sky diving")
     assert "warm_up" in whole_terms("warmup")
     assert [part[0] for part in part_terms("walking with dogs")] == ["walk", "dog"]
+
+
+THREE = ["archery", "ride a bike", "swim"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1: archery\n3: ride a bike\n7: swim",
+        "1 archery\n3 ride a bike\n7 swim",
+        "A12. archery\nA3. ride a bike\nA77. swim",
+        "c000 archery\nc001 ride a bike\nc002 swim",
+        "archery 0\nride a bike 1\nswim 2",
+        "action\narchery\nride a bike\nswim",
+        '"Labels"\n"archery"\n"ride a bike"\n"swim"',
+        "0\narchery\nride a bike\nswim",
+        ",0\n0,archery\n1,ride a bike\n2,swim",
+        'class_id,class_name\n4,archery\n9,"ride a bike"\n11,swim',
+        "My classes;;\n\nName;ID;Note\narchery;4;x\n;;\nride a bike;9;\nswim;11;",
+        "nr\tSportart\n4\tarchery\n9\tride a bike\n11\tswim",
+        "category,label\nsport,archery\nsport,ride a bike\nsport,swim",
+        '"4","archery"\n"9","ride a bike"\n"11","swim"',
+        "".join(f'label {{\n  name: "{name}"\n  label_id: {3 * n + 1}\n}}\n' for n, name in enumerate(THREE)),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_headers_ids_and_other_columns_are_not_labels(tmp_path, text, encoding):
+    (path := tmp_path / "labels.csv").write_text(text, encoding, newline="\r\n")
+    assert read_labels(path) == THREE
+
+
+def test_a_subset_of_numbered_class_names_loses_its_numbers(tmp_path):
+    (path := tmp_path / "classInd.txt").write_text("3 Archery\n11 Biking\n26 Diving")
+    assert read_labels(path) == ["Archery", "Biking", "Diving"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("3 point shot\n8 ball pool", "may be an id"),
+        ("archery,sport\nswim,water sport", "which column"),
+        ('"archery\nswim\nrow', "not closed"),
+        ('id,name\n1,"archery\n2,swim', "not closed"),
+        ("My sports\nlabel\narchery", "below a title"),
+    ],
+)
+def test_an_ambiguous_file_is_refused_with_the_remedy(tmp_path, text, message):
+    (path := tmp_path / "labels.txt").write_text(text)
+    with pytest.raises(ZsarError, match=f"labels.txt.*{message}"):
+        read_labels(path)
+
+
+def test_other_scripts_commas_separate_labels():
+    assert [label.name for label in as_labels("骑车，击剑（运动，剑）、游泳")] == ["骑车", "击剑", "游泳"]

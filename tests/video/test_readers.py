@@ -13,7 +13,8 @@ from PIL import Image
 import media
 from media import BLUE, RED
 from video import decoder
-from video.decoder import VideoError, open_video
+from video.decoder import open_video
+from video.errors import VideoError
 from video.framing import Framing
 from video.paths import find_videos
 from video.sampling import FrameTimes

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from PIL import Image
 
+from video.errors import Unreadable
 from video.sampling import FrameTimes
 
 # 16K video and 200-megapixel photographs fit.
@@ -13,10 +14,6 @@ MAX_ASPECT = 100
 
 # Called often during slow work, so that the watcher can tell slow from stuck.
 Heartbeat = Callable[[], None]
-
-
-class Unreadable(Exception):
-    """Why a file cannot be read. The caller adds the file's name."""
 
 
 class Reader(Protocol):
@@ -32,3 +29,8 @@ def check_size(width: int, height: int) -> None:
         raise Unreadable(f"frames of {width}x{height} exceed the limit of {MAX_PIXELS:,} pixels")
     if max(width, height) > MAX_ASPECT * min(width, height):
         raise Unreadable(f"frames of {width}x{height} are more than {MAX_ASPECT} times as long as wide")
+
+
+def on_white(picture: Image.Image) -> Image.Image:
+    """A transparent picture as RGB."""
+    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")).convert("RGB")

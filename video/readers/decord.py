@@ -8,11 +8,14 @@ import decord
 import numpy as np
 from PIL import Image
 
-from video.readers.base import Heartbeat, Unreadable
+from video.errors import Unreadable
+from video.readers.base import Heartbeat
 from video.readers.pyav import PyAVReader
 
 # Mean grey levels by which two builds of FFmpeg may differ on the same frame.
 _TOLERANCE = 3
+# decord takes untagged video for BT.601. This undoes that matrix, and applies BT.709's.
+_BT601_TO_BT709 = (1.0864, -0.0723, -0.0141, 0, 0.0965, 0.8451, 0.0584, 0, -0.0141, -0.0277, 1.0418, 0)
 
 
 class DecordReader:
@@ -23,7 +26,12 @@ class DecordReader:
         reference = PyAVReader(path, heartbeat)
         self.times = reference.times
         self._first = np.asarray(next(reference.frames([0])))
-        self._positions, self._shown = reference.positions(), reference.with_square_pixels
+        self._reference = reference
+        self._positions = reference.positions()
+
+    def _shown(self, pixels: np.ndarray) -> Image.Image:
+        picture = self._reference.with_square_pixels(pixels)
+        return picture.convert("RGB", _BT601_TO_BT709) if self._reference.assumes_bt709 else picture
 
     def frames(self, numbers: Sequence[int]) -> Iterator[Image.Image]:
         with _refusing():

@@ -9,7 +9,8 @@ import numpy as np
 import pillow_heif
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 
-from video.readers.base import Heartbeat, Unreadable, check_size
+from video.errors import Unreadable
+from video.readers.base import Heartbeat, check_size, on_white
 from video.sampling import FrameTimes
 from zsar_base.errors import first_line, is_program_fault
 
@@ -96,9 +97,27 @@ def _pillows_refusals() -> Iterator[None]:
 
 
 def _as_shown(stored: Image.Image) -> Image.Image:
+    # Pillow keeps only the upper eight bits of deep colour.
+    is_deep_colour = stored.mode == "RGB" and any(";16" in str(tile.args) for tile in getattr(stored, "tile", ()))
     picture = ImageOps.exif_transpose(stored)
-    if picture.mode.startswith("I;16"):  # Pillow would clip these to white
-        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    if picture.has_transparency_data:
-        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
-    return picture.convert("RGB")
+    if is_deep_colour:
+        picture = _in_eight_bits(np.asarray(picture, np.float32) * 257)
+    elif picture.mode.startswith(("I", "F")):  # Pillow would clip these
+        picture = _in_eight_bits(np.asarray(picture, np.float32), is_float=picture.mode == "F")
+    return on_white(picture) if picture.has_transparency_data else picture.convert("RGB")
+
+
+def _in_eight_bits(values: np.ndarray, *, is_float: bool = False) -> Image.Image:
+    """Files do not say how much of their range they use, so white is the smallest usual value that fits.
+
+    Measurements, such as temperatures or depths, fit none of them well, and are stretched.
+    """
+    finite = values[np.isfinite(values)]
+    low, high = np.percentile(finite, (0.1, 99.9)) if finite.size else (0, 0)
+    black = min(low, 0)
+    whites = [1.0] * is_float + [2.0**bits - 1 for bits in (8, 10, 12, 14, 16)]
+    white = next((white for white in whites if high <= 1.02 * white), high)
+    if high - black < (white - black) / 8 and high > low:
+        white = high
+    scaled = (np.nan_to_num(values, nan=black) - black) / (white - black)
+    return Image.fromarray((255 * scaled.clip(0, 1)).round().astype(np.uint8))

@@ -12,8 +12,10 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from video.readers.base import Heartbeat, Unreadable, check_size
-from video.sampling import FrameTimes
+from video.errors import Unreadable
+from video.readers.base import Heartbeat, check_size
+from video.readers.fields import FieldPairs
+from video.sampling import ASSUMED_FRAME_RATE, FrameTimes
 
 # FFmpeg would draw text files as video, and follow playlists to other files.
 _NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "hls", "dash", "concat"}
@@ -59,13 +61,16 @@ def index_packets(path: Path, heartbeat: Heartbeat) -> PacketIndex:
     container, stream = open_container(path)
     with container:
         tick = float(stream.time_base or 1)
-        frame_seconds = 1 / float(stream.guessed_rate or stream.average_rate or 25)
+        frame_seconds = 1 / float(stream.guessed_rate or stream.average_rate or ASSUMED_FRAME_RATE)
         shown, keys = array("q"), []
-        unstamped = 0
+        unstamped = second_fields = 0
         end_seconds = last_seconds = 0.0
         last_is_cut = has_jumped = False
         may_jump = container.format.name in ("mpegts", "mpeg")
         last_decoded = None
+        codec = stream.codec_context
+        codec_rate = stream.codec_rate
+        fields = FieldPairs(bytes(codec.extradata or b"") if codec.name == "h264" else b"")
         for packet in container.demux():
             heartbeat()
             stamp = stamp_of(packet)
@@ -79,6 +84,10 @@ def index_packets(path: Path, heartbeat: Heartbeat) -> PacketIndex:
                     last_decoded is not None and not -1 < (packet.dts - last_decoded) * tick < _LONGEST_GAP_SECONDS
                 )
                 last_decoded = packet.dts
+            if fields.are_possible and fields.is_second_field(bytes(packet)):
+                second_fields += 1
+                last_seconds += (packet.duration or 0) * tick
+                continue
             if stamp is None:
                 unstamped += 1
                 continue
@@ -91,6 +100,8 @@ def index_packets(path: Path, heartbeat: Heartbeat) -> PacketIndex:
             raise Unreadable("is truncated: it ends before its header says it does")
 
     if has_jumped or unstamped > len(shown):
+        if second_fields and codec_rate:  # the other rates may count fields
+            frame_seconds = 1 / float(codec_rate)
         return PacketIndex(FrameTimes.even(unstamped + len(shown), frame_seconds), None, [])
     stamps = np.sort(shown)
     # A recording that starts between key frames cannot show what precedes the first.

@@ -5,16 +5,19 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
 from av.container import InputContainer
 from av.sidedata.sidedata import Type as SideData
-from av.video.reformatter import VideoReformatter
+from av.video.codeccontext import VideoCodecContext
+from av.video.reformatter import Colorspace, VideoReformatter
 from av.video.stream import VideoStream
 from PIL import Image
 
-from video.readers.base import Heartbeat, Unreadable, check_size
+from video.errors import Unreadable
+from video.readers.base import Heartbeat, check_size, on_white
 from video.readers.packets import KeyFrame, index_packets, open_container, stamp_of
 from zsar_base.cores import usable_cores
 
@@ -24,6 +27,11 @@ _AVI_STRAY_FRAMES = 3
 _REFRESH_KEY_FRAMES = 3
 # Below this, starting decoder threads costs more than they save.
 _THREADED_PIXELS = 640 * 480
+_HD_WIDTH = 1280
+_SD_HEIGHT = 576
+_UNSPECIFIED = 2  # FFmpeg's number for a colour space that is not stated
+# WebM keeps transparency beside the picture, and only libvpx reads it.
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
 
 @dataclass
@@ -52,6 +60,7 @@ class PyAVReader:
         self._container, self._stream = self._open()
         self._is_at_start = True
         self._is_on_its_side = False
+        self.assumes_bt709 = False
         self._cursor: _Cursor | None = None
 
     def frames(self, numbers: Sequence[int]) -> Iterator[Image.Image]:
@@ -136,9 +145,14 @@ class PyAVReader:
         """Frames with their numbers in display order."""
         stamps = self._index.stamps
         number = key.number - 1 if key else -1
-        for packet in self._packets_from(key):
+        packets = self._packets_from(key)
+        decoder: VideoCodecContext | VideoStream = self._stream
+        has_alpha = "1" in (value for tag, value in self._stream.metadata.items() if tag.lower() == "alpha_mode")
+        if has_alpha and (name := _ALPHA_DECODERS.get(self._stream.codec_context.name)):
+            decoder = cast(VideoCodecContext, av.CodecContext.create(name, "r"))
+        for packet in packets:
             self._heartbeat()
-            for frame in self._stream.decode(packet):
+            for frame in decoder.decode(packet):
                 stamp = frame.best_effort_timestamp
                 if stamps is None or stamp is None:
                     number += 1
@@ -152,7 +166,7 @@ class PyAVReader:
         """As a player shows it: turned or mirrored by its display matrix, and with square pixels."""
         check_size(frame.width, frame.height)
         try:
-            pixels = self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+            pixels = self._as_rgb(frame)
         except OSError as error:
             raise Unreadable("has a colour space that FFmpeg cannot convert to RGB") from error
         self._is_on_its_side = False
@@ -164,6 +178,17 @@ class PyAVReader:
             pixels = pixels.swapaxes(0, 1) if self._is_on_its_side else pixels
             pixels = pixels[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
         return self.with_square_pixels(pixels)
+
+    def _as_rgb(self, frame: av.VideoFrame) -> np.ndarray:
+        has_alpha = frame.format.has_palette or any(component.is_alpha for component in frame.format.components)
+        # Players take high definition to be BT.709 unless it says otherwise. FFmpeg alone would take it for BT.601.
+        is_hd = frame.width >= _HD_WIDTH or frame.height > _SD_HEIGHT
+        self.assumes_bt709 = is_hd and frame.colorspace == _UNSPECIFIED and frame.format.name.startswith(("yuv", "nv"))
+        colours = Colorspace.ITU709 if self.assumes_bt709 else None
+        converted = self._reformatter.reformat(
+            frame, format="rgba" if has_alpha else "rgb24", src_colorspace=colours, threads=1
+        )
+        return np.asarray(on_white(Image.fromarray(converted.to_ndarray()))) if has_alpha else converted.to_ndarray()
 
     def with_square_pixels(self, upright: np.ndarray) -> Image.Image:
         """For a frame of this video, once one has been read."""

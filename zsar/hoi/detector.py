@@ -10,10 +10,9 @@ import torch
 from PIL import Image
 from torchvision.ops import batched_nms, box_convert, box_iou, roi_align
 
-from video.decoder import VideoError
 from video.encoders.modules import image_processor, pretrained
 from video.encoders.weights import locate
-from video.readers.base import Unreadable
+from video.errors import Unreadable, VideoError
 from video.readers.images import read_image
 from zsar.core.training import torch_device
 from zsar.engine import SHARED_ENGINE, Engine

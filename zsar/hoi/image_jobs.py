@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from video.decoder import VideoError
+from video.errors import VideoError
 from zsar.core import checkpoint
 from zsar.engine import Engine
 from zsar.hoi import triples

@@ -12,7 +12,7 @@ from zsar.skeleton import preprocessing
 from zsar.skeleton.layouts import Layout, describe_joints
 from zsar.skeleton.readers import Clip
 from zsar.skeleton.recipes import Recipe
-from zsar_base.errors import ZsarError
+from zsar_base.errors import ZsarError, parsing
 
 MAX_PEOPLE = 2
 
@@ -63,7 +63,9 @@ class Feed:
         points = clip.points
         if points.shape[-1] == 3 and self._reads_confidence(clip):
             is_seen = points[..., 2:] > 0
-            points = np.where(is_seen | ~is_seen.any(), points[..., :2], np.nan)
+            # Without its confidence, a joint that a detector put at (0, 0) is seen to be missing.
+            with parsing(clip.name, "cannot be used"):
+                points = Clip.of(clip.name, np.where(is_seen | ~is_seen.any(), points[..., :2], np.nan)).points
         if points.shape[-1] != self.coordinates:
             raise ZsarError(f"{clip.name}: is {points.shape[-1]}D, but the model's clips are {self.coordinates}D")
         if self.recipe.size == "default":

@@ -27,7 +27,7 @@ from zsar_base.devices import Device
 from zsar_base.errors import UsageError, ZsarError, check_at_least, check_choice
 from zsar_base.files import PathLike, one_or_many
 from zsar_base.maths import softmax
-from zsar_base.words import label_key
+from zsar_base.words import first_spellings, label_key
 
 ClipSource = PathLike | np.ndarray | Clip
 Read = TypeVar("Read")
@@ -91,6 +91,7 @@ def train(
     recipe: Recipe | None = None,
     protocol: SkeletonProtocol = "listed",
     fold: int = 1,
+    ignore: PathLike | None = None,
     seed: int = 0,
     device: Device = "auto",
 ) -> SkeletonTraining:
@@ -103,6 +104,7 @@ def train(
         recipe: Which model, and its size. By default 2s-AGCN.
         protocol: Which clips train: "listed", "cross-subject", "cross-setup", "cross-view" or "halves".
         fold: Which of the ten halves.
+        ignore: A file that names clips to leave out, one a line, such as NTU's list of missing skeletons.
         seed: Equal seeds give equal models.
         device: "auto", "cpu" or "cuda".
 
@@ -121,7 +123,7 @@ def train(
         raise UsageError("only the halves protocol has folds")
     layout = load_layout(layout)
     if isinstance(clips, str | os.PathLike):
-        clips = _pairs(divide(read_list(clips), protocol, fold, seed)[0])
+        clips = _pairs(divide(read_list(clips, ignore), protocol, fold, seed)[0])
     folder = None if out is None else checkpoint.prepare_folder(out, FAMILY)
     examples = [(clip, str(label)) for clip, label in clips]
     model, losses, failed = _trained(examples, recipe or Recipe(), layout, seed, device, folder)
@@ -147,6 +149,7 @@ def evaluate(
     *,
     protocol: SkeletonProtocol | None = None,
     all_folds: bool = False,
+    ignore: PathLike | None = None,
     device: Device = "auto",
 ) -> SkeletonEvaluation:
     """Measure top-1 accuracy on the clips that training left out; on all, if a list has no splits.
@@ -156,6 +159,7 @@ def evaluate(
         clips: A list's file or folder.
         protocol: Which clips are tested. By default, as in training.
         all_folds: Also train and test the other nine folds of the "halves" protocol.
+        ignore: As for `train`.
         device: "auto", "cpu" or "cuda".
 
     Returns:
@@ -164,7 +168,8 @@ def evaluate(
     Example:
         >>> skeleton.evaluate("pose-model", "clips.csv").accuracy  # doctest: +SKIP
     """
-    model, entries = as_model(model, device), read_list(clips)
+    model = as_model(model, device)
+    entries = read_list(clips, ignore)
     check_choice("protocol", chosen := protocol or model.protocol, typing.get_args(SkeletonProtocol))
     if all_folds and {chosen, model.protocol} != {"halves"}:
         raise UsageError("only a model trained with the halves protocol has other folds")
@@ -253,11 +258,11 @@ def _trained(
         raise ZsarError("none of the training clips could be read")
     feed = Feed.fitted_to(clips, recipe, layout)
     read, labels, unfit = _read_all(list(zip(clips, labels, strict=True)), partial(_prepared, feed))
-    spelling: dict[str, str] = {}
-    labels = [spelling.setdefault(label_key(label), label) for label in labels]
-    if len(spelling) < 2:
+    spelling = first_spellings(labels)
+    labels = [spelling[label] for label in labels]
+    if len(set(labels)) < 2:
         raise ZsarError("training needs usable clips of at least two labels")
-    model = SkeletonModel.untrained(feed, sorted(spelling.values()), seed, device)
+    model = SkeletonModel.untrained(feed, sorted(set(labels)), seed, device)
     model.trained_on = [digest for _, digest in read]
     return model, model.fit([prepared for prepared, _ in read], labels, folder), unread + unfit
 

@@ -5,23 +5,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from zsar.choices import SkeletonProtocol
 from zsar_base.errors import UsageError, ZsarError
-from zsar_base.files import PathLike
+from zsar_base.files import PathLike, read_text
+from zsar_base.parts import Part, part_named, tested_part
 from zsar_base.tables import read_table
 from zsar_base.words import label_key
 
-Part = Literal["train", "val", "test", ""]
-
 HALVES = 10
 
-_PARTS: dict[str, Part] = {"train": "train", "training": "train", "test": "test", "testing": "test", "": ""}
-_PARTS |= dict.fromkeys(("val", "valid", "validation", "dev"), "val")
-_NTU_NAME = re.compile(r"S\d{3}C(?P<camera>\d{3})P(?P<performer>\d{3})R\d{3}A(?P<label>\d{3})")
+_NTU_NAME = re.compile(r"S(?P<setup>\d{3})C(?P<camera>\d{3})P(?P<performer>\d{3})R\d{3}A(?P<label>\d{3})")
 _UCLA_NAME = re.compile(r"(?P<label>a\d\d)_s\d\d_e\d\d_v(?P<camera>\d\d)")
 _HDM05_NAME = re.compile(r"HDM_[a-z]+_(?P<label>.+)_\d+_\d+")
 _NTU_TRAINING_PERFORMERS = {1, 2, 4, 5, 8, 9, 13, 14, 15, 16, 17, 18, 19, 25, 27, 28, 31, 34, 35, 38}
@@ -34,13 +30,19 @@ _NTU_TRAINING_PERFORMERS |= {97, 98, 100, 103}
 class Entry:
     file: Path
     label: str
-    part: Part = ""
+    part: Part | None = None
 
 
-def read_list(path: PathLike) -> list[Entry]:
-    """A table of `file`, `label` and optionally `split`, or a folder of files named as in NTU, N-UCLA or HDM05."""
+def read_list(path: PathLike, ignore: PathLike | None = None) -> list[Entry]:
+    """A table of `file`, `label` and optionally `split`, or a folder of files named as in NTU, N-UCLA or HDM05.
+
+    `ignore` lists clips to leave out. By default that is NTU's own list, if it is in the folder.
+    """
     path = Path(path)
     entries = _named_files(path) if path.is_dir() else _table(path)
+    lists = [ignore] if ignore else path.glob("*missing_skeletons*.txt")
+    ignored = {_clip_name(line.strip()) for file in lists for line in read_text(file).split("\n")}
+    entries = [entry for entry in entries if _clip_name(entry.file.name) not in ignored]
     if not entries:
         raise ZsarError(
             f"{path}: lists no clips" if path.is_file() else f"{path}: has no clips named as in NTU, N-UCLA or HDM05"
@@ -53,8 +55,8 @@ def divide(
 ) -> tuple[list[Entry], list[Entry]]:
     """The training clips and the test clips."""
     if protocol == "listed":
-        tested = "test" if any(entry.part == "test" for entry in entries) else "val"
-        return [e for e in entries if e.part in ("train", "")], [e for e in entries if e.part == tested]
+        tested = tested_part({entry.part for entry in entries})
+        return [e for e in entries if e.part in ("train", None)], [e for e in entries if e.part == tested]
     trains = (
         _random_halves(entries, fold, seed) if protocol == "halves" else {e for e in entries if _trains(e, protocol)}
     )
@@ -65,7 +67,8 @@ def _table(path: Path) -> list[Entry]:
     spelling: dict[str, str] = {}
     entries: dict[Path, Entry] = {}
     for row in read_table(path, ["file", "label"], ["split"]):
-        if (part := _PARTS.get(row["split"].lower())) is None:
+        part = part_named(row["split"])
+        if row["split"] and part is None:
             raise ZsarError(f"{row.place}: the split must be train, val or test, not {row['split']!r}")
         # Spreadsheets turn the label 1 into 1.0.
         label = re.sub(r"^(\d+)[.,]0+$", r"\1", row["label"])
@@ -73,6 +76,10 @@ def _table(path: Path) -> list[Entry]:
         if entries.setdefault(entry.file, entry) != entry:
             raise ZsarError(f"{row.place}: {row['file']} is listed earlier with another label or split")
     return list(entries.values())
+
+
+def _clip_name(file: str) -> str:
+    return Path(file.replace("\\", "/")).stem
 
 
 def _named_files(folder: Path) -> list[Entry]:
@@ -83,9 +90,9 @@ def _named_files(folder: Path) -> list[Entry]:
 
 def _trains(entry: Entry, protocol: SkeletonProtocol) -> bool:
     if ntu := _NTU_NAME.match(entry.file.name):
-        return (
-            int(ntu["camera"]) != 1 if protocol == "cross-view" else int(ntu["performer"]) in _NTU_TRAINING_PERFORMERS
-        )
+        if protocol == "cross-subject":
+            return int(ntu["performer"]) in _NTU_TRAINING_PERFORMERS
+        return int(ntu["setup"]) % 2 == 0 if protocol == "cross-setup" else int(ntu["camera"]) != 1
     if protocol == "cross-view" and (ucla := _UCLA_NAME.match(entry.file.name)):
         return int(ucla["camera"]) != 3
     raise ZsarError(f"{entry.file}: the {protocol} protocol needs NTU's file names, such as S001C002P003R001A004")

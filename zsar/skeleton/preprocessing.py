@@ -7,16 +7,31 @@ from zsar.skeleton.layouts import Layout
 
 # The default size keeps each clip at this length, and draws its frames from these.
 KEPT_FRAMES = 64
+_JITTER_SHARE = 0.01
 
 
 def most_active(points: np.ndarray, people: int) -> np.ndarray:
-    """The people whose joints spread and move the most, first. Phantom bodies are small, still or brief."""
+    """The numbers of the people who move the most, first. An onlooker may well be larger than the actor."""
+    return np.argsort([-_movement(person) for person in points], kind="stable")[:people]
 
-    def activity(person: np.ndarray) -> float:
-        seen = person[np.isfinite(person).all(axis=-1)]
-        return float(seen.std(axis=0).sum()) if len(seen) else -1.0
 
-    return points[np.argsort([-activity(person) for person in points], kind="stable")[:people]]
+def _movement(person: np.ndarray) -> float:
+    """How far the joints stray over the clip. A detector's jitter, which changes at every frame, counts for little."""
+    total = 0.0
+    for track in person.swapaxes(0, 1):
+        seen = track[np.isfinite(track).all(axis=-1)]
+        if len(seen) > 1:
+            variance = seen.var(axis=0).sum()
+            jitter = np.square(np.diff(seen, axis=0)).sum(axis=1).mean() / 2
+            total += len(seen) * np.sqrt(max(variance - jitter, 0) + _JITTER_SHARE * variance)
+        total += 1e-9 * len(seen)  # in a single frame, the fuller body
+    return total
+
+
+def _spread(person: np.ndarray) -> float:
+    """What the authors of 2s-AGCN put the bodies in order of."""
+    seen = person[np.isfinite(person).all(axis=-1)]
+    return float(seen.std(axis=0).sum()) if len(seen) else -1.0
 
 
 def for_default(points: np.ndarray, layout: Layout, people: int) -> np.ndarray:
@@ -25,7 +40,8 @@ def for_default(points: np.ndarray, layout: Layout, people: int) -> np.ndarray:
     Absent people are NaN. The result is the same whatever the units, origin and frame rate.
     """
     presence = np.isfinite(points).all(axis=-1).sum(axis=(1, 2))
-    points = most_active(points[presence >= presence.max() / 4], people)
+    points = points[presence >= presence.max() / 4]
+    points = points[most_active(points, people)]
     shown = np.flatnonzero(np.isfinite(points).any(axis=(0, 2, 3)))
     times = np.linspace(shown[0], shown[-1], KEPT_FRAMES)
     filled = np.full((people, KEPT_FRAMES, *points.shape[2:]), np.nan, np.float32)
@@ -44,14 +60,14 @@ def for_default(points: np.ndarray, layout: Layout, people: int) -> np.ndarray:
 
 
 def for_paper_pbgcn(points: np.ndarray, people: int) -> np.ndarray:
-    """The first bodies in file order, untouched. Missing joints are 0."""
-    return _padded_people(np.nan_to_num(points[:people]), people)
+    """The most active bodies, in file order and untouched. Missing joints are 0."""
+    return _padded_people(np.nan_to_num(points[np.sort(most_active(points, people))]), people)
 
 
 def for_paper_agcn(points: np.ndarray, layout: Layout, people: int) -> np.ndarray:
     """The most active bodies, looped to one length, centred on the first one's spine and turned to face one way."""
     bodies = []
-    for body in most_active(points, people):
+    for body in sorted(points[most_active(points, people)], key=_spread, reverse=True):
         shown = np.flatnonzero(np.isfinite(body).any(axis=(1, 2)))
         if len(shown):
             bodies.append(body[: shown[-1] + 1] if shown[0] == 0 else body[shown])

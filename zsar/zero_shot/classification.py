@@ -11,7 +11,7 @@ import numpy as np
 from kg.conceptnet.sources import open_conceptnet
 from kg.graph import Graph
 from kg.labels import as_labels
-from video.decoder import VideoError
+from video.errors import VideoError
 from video.features import CachedVideo
 from video.sources import Source, VideoLike, Videos, as_sources
 from zsar.choices import Effort, Method

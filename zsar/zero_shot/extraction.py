@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from kg.graph import Graph
-from video.decoder import VideoError
+from video.errors import VideoError
 from video.features import CachedVideo, CacheEntries
 from video.paths import find_videos
 from video.sources import Source
 from zsar.engine import Engine
 from zsar.presets import Preset
 from zsar.results import Failure, Tabular
-from zsar.zero_shot.data.dataset import TABLE_SUFFIXES, read_dataset
+from zsar.zero_shot.data.dataset import LIST_SUFFIXES, read_dataset
 from zsar.zero_shot.data.feature_folder import Origin, set_aside_stale, stale_name
 from zsar.zero_shot.data.matrices import Matrix
 from zsar.zero_shot.graphs import as_graph, preset_for
@@ -137,7 +137,7 @@ def _inputs(paths: list[PathLike], frame_folders: bool) -> tuple[list[Origin], l
     """Each video, and its path inside the folder that was given; under that folder's name if there are several."""
     found: dict[str, tuple[Origin, Path]] = {}
     for given in paths:
-        if Path(given).suffix.lower() in TABLE_SUFFIXES:
+        if Path(given).suffix.lower() in LIST_SUFFIXES:
             for example in read_dataset(given).examples:
                 found[example.video] = Origin(example.video, Path(given).parent), example.inner
             continue

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from video.decoder import VideoError
+from video.errors import VideoError
 from video.features import CachedVideo
 from video.sources import VideoLike, as_sources
 from zsar.choices import Method

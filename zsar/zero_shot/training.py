@@ -11,7 +11,7 @@ from zsar.engine import Engine
 from zsar.presets import Preset
 from zsar.results import Trained
 from zsar.zero_shot.data.dataset import Dataset, as_dataset
-from zsar.zero_shot.data.splits import read_splits
+from zsar.zero_shot.data.splits import Split, read_splits
 from zsar.zero_shot.data.study import Study
 from zsar.zero_shot.evaluation.protocols import training_part
 from zsar.zero_shot.tsgcn.fitting import train_model
@@ -52,7 +52,7 @@ def train(
         out: A folder to save the model in. With one, an interrupted run resumes when repeated.
         graph: A `Graph` or its file. By default one is built for the data set's classes.
         features: A folder of matrices, to use instead of scoring the videos.
-        splits: A file of splits. By default every class is trained on.
+        splits: A file of splits. By default every class is trained on, in the training part if there are parts.
         split: Which of those splits, counting from 1.
         preset: By default the one that the graph was built with.
         conceptnet: Where a new graph's links come from, as for `build_graph`.
@@ -74,6 +74,8 @@ def train(
         if not 1 <= split <= len(listed):
             raise UsageError(f"{splits} has splits 1 to {len(listed)}, not {split}")
         part = training_part(dataset, listed[split - 1])
+    elif dataset.tested_part:
+        part = training_part(dataset, Split(dataset.classes, []))
     folder = None if out is None else checkpoint.prepare_folder(out, FAMILY)
     study = Study(dataset, graph, features, preset, conceptnet, engine)
     observed = study.observe(part)

@@ -120,7 +120,7 @@ def test_zero_joints_are_missing_and_pickles_are_refused(tmp_path):
             read_clip(tmp_path / name)
 
 
-@pytest.mark.parametrize("name", ["ntu25", "kinect20", "hdm05", "coco17", "openpose18", "body25"])
+@pytest.mark.parametrize("name", ["ntu25", "kinect20", "hdm05", "coco17", "openpose18", "body25", "mediapipe33"])
 def test_built_in_parts_overlap_and_cover_every_bone(name):
     layout = load_layout(name)
     assert sorted(layout.divisions) == [1, 2, 4, 6] and len(layout.bones) == len(layout.joints) - 1

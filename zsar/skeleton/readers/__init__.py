@@ -5,8 +5,16 @@ from pathlib import Path
 import numpy as np
 
 from zsar.skeleton.readers.acclaim import read_acclaim
+from zsar.skeleton.readers.arrays import read_array
 from zsar.skeleton.readers.clip import Clip
-from zsar.skeleton.readers.keypoints import OPENPOSE_FILE, openpose_files, read_coco, read_openpose
+from zsar.skeleton.readers.keypoints import (
+    OPENPOSE_FILE,
+    openpose_files,
+    read_coco,
+    read_mmpose,
+    read_openpose,
+    read_stgcn,
+)
 from zsar.skeleton.readers.ntu import read_ntu
 from zsar_base.errors import parsing
 from zsar_base.files import PathLike, read_json, reading
@@ -31,7 +39,7 @@ def read_clip(source: PathLike | np.ndarray | Clip) -> Clip:
         return source
     name = "<array>" if isinstance(source, np.ndarray) else str(source)
     with parsing(name, "cannot be read as a skeleton"), reading(name):
-        points, layouts = (source, {}) if isinstance(source, np.ndarray) else _read(Path(source))
+        points, layouts = (read_array(source), {}) if isinstance(source, np.ndarray) else _read(Path(source))
         return Clip.of(name, points, layouts.get(points.shape[-2]) if points.ndim > 1 else None)
 
 
@@ -44,7 +52,7 @@ def _read(path: Path) -> tuple[np.ndarray, dict[int, str]]:
         raise FileNotFoundError("holds no OpenPose files" if path.is_dir() else "no such file")
     if suffix == ".npy":
         # Mapped, so that a header cannot claim more memory than the file holds.
-        return np.lib.format.open_memmap(path, "r"), {}
+        return read_array(np.lib.format.open_memmap(path, "r")), {}
     if suffix == ".skeleton":
         return read_ntu(path), {25: "ntu25"}
     if suffix == ".amc":
@@ -52,6 +60,14 @@ def _read(path: Path) -> tuple[np.ndarray, dict[int, str]]:
     if suffix != ".json":
         raise ValueError("is not a .npy, .skeleton, .amc or .json file")
     data = read_json(path)
-    if "skeletons" in data:
+    first = data[0] if isinstance(data, list) and data else data
+    keys = first.keys() if isinstance(first, dict) else set()
+    if "skeletons" in keys:
         return np.array(data["skeletons"], np.float32), {20: "kinect20"}
-    return read_coco(data), {17: "coco17"}
+    if "annotations" in keys or "image_id" in keys:
+        return read_coco(data), {17: "coco17"}
+    if "instance_info" in keys or "instances" in keys:
+        return read_mmpose(data if isinstance(data, list) else data["instance_info"]), {17: "coco17"}
+    if "data" in keys:
+        return read_stgcn(data["data"]), {18: "openpose18"}
+    raise ValueError("its JSON is not that of COCO, MMPose, ST-GCN or N-UCLA, nor named as OpenPose's is")

@@ -1,8 +1,9 @@
 """A skeleton clip, as every reader gives it."""
 
 import hashlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class Clip:
         return cls(name, points[None] if points.ndim < 4 else points, layout)
 
 
-def by_person(frames: Sequence[Mapping[Hashable, np.ndarray]]) -> np.ndarray:
+def by_person(frames: Sequence[Mapping[Any, np.ndarray]]) -> np.ndarray:
     """From each frame's joints by person to [people, frames, joints, coordinates], in order of appearance."""
     people = {person: joints.shape for frame in frames for person, joints in frame.items()}
     if len(set(people.values())) != 1:

@@ -1,11 +1,10 @@
-"""Labelled videos: a folder with one sub-folder per class, or a table of `file,label`."""
+"""Labelled videos, whichever way they were listed."""
 
 import dataclasses
 import itertools
 import logging
 import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,39 +13,28 @@ from pathlib import Path
 import numpy as np
 
 from kg.labels import Label, as_labels
-from video.paths import is_clutter, walk
+from zsar.zero_shot.data.listings import Example, in_file, in_folders
 from zsar_base.errors import UsageError, ZsarError
 from zsar_base.files import PathLike
-from zsar_base.tables import read_table
-from zsar_base.words import label_key
+from zsar_base.parts import Part, tested_part
+from zsar_base.words import first_spellings
 
-TABLE_SUFFIXES = (".csv", ".tsv")
-
-_PARTS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
-
-# Clips cut from one source video: UCF101's v_Class_g07_c02, and HMDB51's title_class_f_cm_np1_ri_med_3.
-_UCF_SOURCE = re.compile(r"(v_.+_g\d+)_c\d+")
-_HMDB_SOURCE = re.compile(r"(.+)_[a-z]_[a-z]m_np\d+_[a-z]{2}_[a-z]{3}_\d+")
+LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 
 log = logging.getLogger("zsar")
 
 
 @dataclass(frozen=True)
-class Example:
-    """`inner` is the video's path within the data set. Examples with one `source` were cut from one video."""
-
-    video: str
-    inner: Path
-    label: str
-    source: str
-
-
-@dataclass(frozen=True)
 class Dataset:
+    """`tested_part` is None unless the data set has parts of its own. Then only that part is tested on, and only
+    the training part trained on."""
+
     path: str
     examples: Sequence[Example]
     frame_folders: bool = False
     frame_rate: float | None = None
+    class_file: str | None = None
+    tested_part: Part | None = None
 
     def where(self, chosen: np.ndarray) -> "Dataset":
         return dataclasses.replace(self, examples=list(itertools.compress(self.examples, chosen)))
@@ -77,17 +65,28 @@ class Dataset:
         return connected_components(source_to_file, directed=False)[1][named]
 
     @cached_property
+    def may_train(self) -> np.ndarray:
+        return np.array([not self.tested_part or example.part in ("train", None) for example in self.examples])
+
+    @cached_property
+    def may_test(self) -> np.ndarray:
+        return np.array([not self.tested_part or example.part == self.tested_part for example in self.examples])
+
+    @cached_property
     def holds_matrices(self) -> bool:
         return all(example.inner.suffix == ".npz" for example in self.examples)
 
 
-def read_dataset(path: PathLike, *, frame_folders: bool = False, frame_rate: float | None = None) -> Dataset:
+def read_dataset(
+    path: PathLike, *, frame_folders: bool = False, frame_rate: float | None = None, class_file: PathLike | None = None
+) -> Dataset:
     """List the labelled videos of a data set, without decoding them.
 
     Args:
-        path: A folder with a sub-folder for each class, or a table of `file` and `label`. It may hold `.npz` matrices.
+        path: A folder with a sub-folder for each class, a table or a list. See [your own data set](datasets.md).
         frame_folders: Whether each folder of images is one video.
         frame_rate: The frames a second of such folders.
+        class_file: The names, where a list's labels are numbers. By default, such a file beside the list.
 
     Returns:
         Its `classes`, and its `examples`, each with a `video` and a `label`.
@@ -98,17 +97,24 @@ def read_dataset(path: PathLike, *, frame_folders: bool = False, frame_rate: flo
     """
     if not Path(path).exists():
         raise ZsarError(f"{path}: no such data set")
-    examples = list(_in_folders(str(path), frame_folders) if Path(path).is_dir() else _in_table(Path(path)))
-    dataset = Dataset(str(path), examples, frame_folders, frame_rate)
+    listed = in_folders(str(path), frame_folders) if Path(path).is_dir() else in_file(Path(path), class_file)
+    spelling = first_spellings(example.label for example in listed)
+    examples = [dataclasses.replace(example, label=spelling[example.label]) for example in listed]
+    parts = {example.part or "train" for example in examples}
+    tested = tested_part(parts) if len(parts) > 1 else None
+    dataset = Dataset(
+        str(path),
+        examples,
+        frame_folders,
+        frame_rate,
+        None if class_file is None else str(Path(class_file).absolute()),
+        tested,
+    )
     if len(dataset.classes) < 2:
         found = f"only {dataset.classes[0]!r}" if examples else "none"
         raise ZsarError(f"{path}: a data set needs at least two classes, each a sub-folder of videos; found {found}")
-    if Path(path).is_dir() and {name.lower() for name in dataset.classes} <= _PARTS:
-        raise ZsarError(
-            f"{path}: its sub-folders are parts, not classes; give one, such as {Path(path, dataset.classes[0])}"
-        )
     if all(name.isdecimal() for name in dataset.classes):
-        log.warning("%s: its classes are numbers, which say nothing of the action; name them in words.", path)
+        log.warning("%s: its classes are numbers, which say nothing of the action; name them, or give --classes.", path)
     try:
         as_labels(dataset.classes)
     except UsageError as error:
@@ -120,32 +126,6 @@ def as_dataset(dataset: Dataset | PathLike) -> Dataset:
     return dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
 
 
-def _in_folders(root: str, frame_folders: bool) -> Iterator[Example]:
-    videos = list(walk(root, frame_folders=frame_folders))
-    matrices = () if videos else sorted(Path(root).rglob("*.npz"))
-    spelling: dict[str, str] = {}
-    for video in videos or map(str, matrices):
-        inner = Path(video).relative_to(root)
-        if len(inner.parts) > 1 and not any(map(is_clutter, inner.parts)):
-            folder = inner.parts[0]
-            yield Example(video, inner, spelling.setdefault(label_key(folder), folder), _source(inner))
-
-
-def _in_table(table: Path) -> Iterator[Example]:
-    spelling: dict[str, str] = {}
-    label_of: dict[Path, str] = {}
-    for row in read_table(table, ["file", "label"], ["source"]):
-        inner = Path(row["file"].replace("\\", "/"))
-        label = spelling.setdefault(label_key(row["label"]), row["label"])
-        if inner not in label_of:
-            label_of[inner] = label
-            # Its matrix goes under this path, which must not lead out of the features folder.
-            inside = Path(*(part.replace("..", "up") for part in inner.parts[bool(inner.anchor) :]))
-            yield Example(str(table.parent / inner), inside, label, row["source"] or _source(inner))
-        elif label_of[inner] != label:
-            raise ZsarError(f"{row.place}: {row['file']} is already listed as {label_of[inner]!r}")
-
-
 def _numbered(names: Iterable[str]) -> np.ndarray:
     return np.unique(list(names), return_inverse=True)[1]
 
@@ -155,8 +135,3 @@ def _file_identity(video: str) -> str:
         if (status := Path(video).stat()).st_ino:
             return f"{status.st_dev} {status.st_ino}"
     return os.path.realpath(video)
-
-
-def _source(inner: Path) -> str:
-    match = _UCF_SOURCE.fullmatch(inner.stem) or _HMDB_SOURCE.fullmatch(inner.stem)
-    return match[1] if match else str(inner)

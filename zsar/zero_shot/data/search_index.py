@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from video.decoder import VideoError
+from video.errors import VideoError
 from video.features import CachedVideo
 from video.paths import find_videos
 from video.sources import Source

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from video.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from video.paths import without_media_suffix
 from zsar_base.errors import ZsarError, parsing
 from zsar_base.files import PathLike, read_json, read_text
-from zsar_base.words import label_key, plain_words
+from zsar_base.parts import split_off_part
+from zsar_base.words import label_key
 
 _HMDB_LIST = re.compile(r"(.+)_test_split(\d+)\.txt")
 _UCF_LIST = re.compile(r"(train|test)list(\d+)\.txt")
-_TEST_LIST = re.compile(r"(?<![a-z])(test|(val|valid|validation|eval|dev)(list|set|split)?(?![a-z]))|test\d*$")
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,7 @@ def read_splits(path: PathLike, classes: Sequence[str]) -> list[Split]:
     else:
         videos = _listed_videos(path)
         # A lone list serves whichever command it is given to, unless its name says that it is for testing.
-        name = plain_words(path.stem)
-        is_for_testing = "train" not in name and _TEST_LIST.search(name)
+        is_for_testing = split_off_part(path.stem)[0] in ("test", "val")
         splits = [_video_split([] if is_for_testing else videos, videos)] if videos else []
     if not splits:
         raise ZsarError(f"{path}: holds no splits")
@@ -69,8 +68,9 @@ def video_key(name: str) -> tuple[str, ...]:
     """The class, any folders, and the file. Lists and folders disagree on case and suffix, and archivers
     replace `#` and the like."""
     first, *rest = name.replace("\\", "/").split("/")
-    if rest and Path(rest[-1]).suffix.lower() in {*VIDEO_SUFFIXES, *IMAGE_SUFFIXES, ".npz"}:
-        rest[-1] = Path(rest[-1]).stem
+    if rest:  # one suffix only, since `a.mp4.npz` and `a.mkv.npz` are two videos
+        stem, dot, _ = rest[-1].rpartition(".")
+        rest[-1] = stem if dot and without_media_suffix(rest[-1]) != rest[-1] else rest[-1]
     return label_key(first), *(re.sub(r"[\W_]+", "_", part).lower() for part in rest)
 
 

@@ -12,7 +12,7 @@ from kg.conceptnet.sources import open_conceptnet
 from kg.graph import Graph
 from kg.labels import as_labels
 from kg.vocabulary import Vocabulary
-from video.decoder import VideoError
+from video.errors import VideoError
 from video.features import CachedVideo
 from video.sampling import SEGMENTS
 from video.sources import Source

@@ -62,7 +62,7 @@ def make_trial(protocol: EvaluationProtocol, dataset: Dataset, split: Split, ran
     seen, unseen = _classes(dataset, split.seen), _classes(dataset, split.unseen)
     every_class = np.union1d(seen, unseen)
     is_seen, is_unseen = np.isin(dataset.targets, seen), np.isin(dataset.targets, unseen)
-    may_test = _listed(dataset, split.test_videos)
+    may_test = _test_videos(dataset, split)
     if protocol == "all-class":
         nothing = np.zeros_like(may_test)
         return _checked(dataset, nothing, may_test & (is_seen | is_unseen), every_class, every_class, published=set())
@@ -70,7 +70,7 @@ def make_trial(protocol: EvaluationProtocol, dataset: Dataset, split: Split, ran
         raise UsageError(f"the {protocol} protocol needs seen classes, and these splits list only videos")
 
     trains, tests = _training_videos(dataset, split), is_unseen & may_test
-    lists_videos = split.train_videos is not None or split.test_videos is not None
+    lists_videos = split.train_videos is not None or split.test_videos is not None or bool(dataset.tested_part)
     tests_listed_videos = protocol == "generalized" and lists_videos
     if tests_listed_videos:
         tests |= is_seen & may_test & ~trains
@@ -82,7 +82,7 @@ def make_trial(protocol: EvaluationProtocol, dataset: Dataset, split: Split, ran
         held_out = _hold_out_sources(dataset, trains, random)
         trains, tests = trains & ~held_out, tests | held_out
     elif protocol == "few-shot":
-        listed_shots = is_unseen & _listed(dataset, split.train_videos or ())
+        listed_shots = is_unseen & _set_apart_for_training(dataset, split)
         shots = _draw_shots(dataset, listed_shots if listed_shots.any() else is_unseen, tests, random)
         trains, tests = trains | shots, tests & ~np.isin(dataset.sources, dataset.sources[shots])
     if (count := len(np.unique(dataset.targets[trains & is_seen]))) < 2:
@@ -103,10 +103,10 @@ def training_part(dataset: Dataset, split: Split) -> Dataset:
     _missing_classes(dataset, split.seen or split.unseen)
     _count_videos(dataset, split.train_videos or ())
     trains = _training_videos(dataset, split)
-    tests = _listed(dataset, split.test_videos)
-    if split.seen:
+    tests = _test_videos(dataset, split)
+    if split.seen and split.unseen:
         tests &= np.isin(dataset.targets, _classes(dataset, split.unseen))
-    elif split.test_videos in (None, split.train_videos):  # a lone list has no other side
+    elif not dataset.tested_part and split.test_videos in (None, split.train_videos):  # a lone list has no other side
         tests[:] = False
     if split.is_drawn:
         trains, tests = _without_shared_sources(dataset, trains, tests)
@@ -122,9 +122,9 @@ def part_in(dataset: Dataset, splits: Sequence[Split]) -> Dataset:
     """The examples that any of the splits may use."""
     used = np.zeros(len(dataset.examples), bool)
     for split in splits:
-        is_listed = _listed(dataset, split.test_videos)
+        is_listed = _test_videos(dataset, split)
         if split.seen:  # the few-shot protocol trains on unseen classes too
-            is_listed |= _listed(dataset, split.train_videos or ())
+            is_listed = is_listed | _set_apart_for_training(dataset, split)
         used |= np.isin(dataset.targets, _classes(dataset, split.unseen)) & is_listed
         used |= np.isin(dataset.targets, _classes(dataset, split.seen))
     if not used.any():
@@ -186,7 +186,19 @@ def _training_videos(dataset: Dataset, split: Split) -> np.ndarray:
     of_class = np.isin(dataset.targets, _classes(dataset, split.seen or split.unseen))
     if split.train_videos is not None:
         return of_class & _listed(dataset, split.train_videos)
-    return of_class & ~_listed(dataset, split.test_videos or ()) & bool(split.seen)
+    return of_class & dataset.may_train & ~_listed(dataset, split.test_videos or ()) & bool(split.seen)
+
+
+def _test_videos(dataset: Dataset, split: Split) -> np.ndarray:
+    """A split's own list overrules the data set's parts."""
+    return dataset.may_test.copy() if split.test_videos is None else _listed(dataset, split.test_videos)
+
+
+def _set_apart_for_training(dataset: Dataset, split: Split) -> np.ndarray:
+    """By a list or by the data set's parts, whatever their class."""
+    if split.train_videos is None:
+        return dataset.may_train & bool(dataset.tested_part)
+    return _listed(dataset, split.train_videos)
 
 
 def _without_shared_sources(dataset: Dataset, trains: np.ndarray, tests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -276,9 +288,7 @@ def _classes(dataset: Dataset, names: Sequence[str]) -> np.ndarray:
     return np.array([index for index, name in enumerate(dataset.classes) if label_key(name) in wanted], int)
 
 
-def _listed(dataset: Dataset, videos: Sequence[str] | None) -> np.ndarray:
-    if videos is None:
-        return np.ones(len(dataset.examples), bool)
+def _listed(dataset: Dataset, videos: Sequence[str]) -> np.ndarray:
     is_listed = np.zeros(len(dataset.examples), bool)
     is_listed[[index for found in _find(dataset, videos).values() for index in found]] = True
     return is_listed

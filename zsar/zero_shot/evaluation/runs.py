@@ -152,8 +152,12 @@ def evaluate(
 
     paths = {"dataset": dataset.path, "graph": None if isinstance(graph, Graph) else graph, "features": features}
     inputs: dict[str, Any] = {name: path and str(Path(path).absolute()) for name, path in paths.items()}
-    inputs |= {"frame_folders": dataset.frame_folders, "frame_rate": dataset.frame_rate, "conceptnet": str(conceptnet)}
-    inputs |= {"controls": controls, "select_epochs": select_epochs, "effort": effort}
+    inputs |= {
+        "frame_folders": dataset.frame_folders,
+        "frame_rate": dataset.frame_rate,
+        "class_file": dataset.class_file,
+    }
+    inputs |= {"conceptnet": str(conceptnet), "controls": controls, "select_epochs": select_epochs, "effort": effort}
     return Evaluation(
         results={method: summarise(each, protocol, classes) for method, each in outcomes.items()},
         comparisons=compare(outcomes, seed),
@@ -203,12 +207,12 @@ def rerun(
             raise ZsarError(
                 f"{path}: has results format {saved['format_version']}, and this zsar reads {FORMAT_VERSION}"
             )
-        inputs = {"effort": "full", "frame_rate": None} | saved["inputs"]
+        inputs = {"effort": "full", "frame_rate": None, "class_file": None} | saved["inputs"]
         settings = {name: inputs[name] for name in ("controls", "select_epochs", "conceptnet", "effort")}
         settings |= {"graph": graph or inputs["graph"], "features": features or inputs["features"]}
         settings |= {"splits": read_splits(path, []), "protocol": saved["protocol"], "seed": saved["seed"]}
         settings["preset"] = dataclasses.replace(preset_from_json(saved["preset"]), device="auto")
-        reading = {name: inputs[name] for name in ("frame_folders", "frame_rate")}
+        reading = {name: inputs[name] for name in ("frame_folders", "frame_rate", "class_file")}
         dataset = dataset or inputs["dataset"]
         figures = {method: result["per_split"] for method, result in saved["results"].items()}
         before = saved["hashes"] | saved["versions"] | figures

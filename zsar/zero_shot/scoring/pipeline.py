@@ -14,10 +14,10 @@ from kg.labels import Label
 from kg.node_vectors import NodeVectors, VectorSource
 from kg.vocabulary import Vocabulary
 from kg.word_vectors import SkipGram, WordVectors, load_word_vectors
-from video.decoder import VideoError
 from video.encoders.classifier import GOOGLENET
 from video.encoders.image_text import TEXT_TOKENS
 from video.encoders.weights import digest_of, locate
+from video.errors import VideoError
 from video.features import CachedVideo, Result, map_videos
 from video.sources import Source
 from zsar.engine import SHARED_ENGINE, Engine
