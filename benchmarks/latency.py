@@ -62,7 +62,7 @@ def growth(scratch):
         timed(ZSAR, "timeline", long_video(scratch / "a.mp4", seconds), *labels, "--step", 5, home=home).peak_megabytes
         for seconds in (360, 3600)
     ]
-    print("FrameTimes at --step 5: {:.0f} MB for six minutes, {:.0f} MB for an hour".format(*peaks))
+    print("Timeline at --step 5: {:.0f} MB for six minutes, {:.0f} MB for an hour".format(*peaks))
     peak = timed(
         ZSAR, "classify", long_video(scratch / "4k.mp4", 1, size=(3840, 2160)), *labels, home=home
     ).peak_megabytes

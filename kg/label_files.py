@@ -128,8 +128,7 @@ def _one_column(lines: list[str]) -> Listed:
     written = [line.strip().strip(",").strip() for line in lines if line.strip(" \t,;")]
     cells = [line for line in written if not line.startswith("# ")]
     names = list(map(_unquoted, cells))
-    # pandas heads an unnamed column with 0.
-    if len(names) > 1 and (_label_rank(names[0]) or (names[0] == "0" and not _are_ids(names))):
+    if _starts_with_header(cells, names):
         if any(line.startswith("# ") for line in written[written.index(cells[0]) :]):
             raise UsageError(
                 "below a header, a line that starts with `# ` may be a label; delete it, or put it in quotes"
@@ -140,6 +139,14 @@ def _one_column(lines: list[str]) -> Listed:
     if len(cells) == 1 and names == cells and may_be_a_list(cells[0]):
         raise UsageError("its only line may be several labels; give each a line, or put the whole in quotes")
     return _numbered_lines(cells) or Listed(list(filter(None, names)))
+
+
+def _starts_with_header(cells: list[str], names: list[str]) -> bool:
+    """A program that quotes a header quotes every cell. pandas heads an unnamed column with 0."""
+    is_quoted = [cell != name for cell, name in zip(cells, names, strict=True)]
+    if len(names) < 2 or (is_quoted[0] and not all(is_quoted)):
+        return False
+    return _label_rank(names[0]) > 0 or (names[0] == "0" and not _are_ids(names))
 
 
 def _numbered_lines(lines: list[str]) -> Listed | None:

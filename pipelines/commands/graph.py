@@ -39,6 +39,7 @@ def build(
     labels: options.LabelText = None,
     labels_file: options.LabelFile = None,
     labels_from: Annotated[str | None, Option(metavar="DATASET", help="Use a data set's class names.")] = None,
+    classes: options.ClassFile = None,
     conceptnet: Annotated[
         str | None,
         Option(metavar="api|dump|stored|none|FILE", help="Default: an imported dump, or else the API."),
@@ -54,8 +55,12 @@ def build(
     """
     if labels_from and (labels or labels_file):
         raise UsageError("give only one of --labels, --labels-file and --labels-from")
-    options.check_outputs({"out": out}, labels_file, labels_from, edits, conceptnet)
-    names = zsar.read_dataset(labels_from).classes if labels_from else options.labels_from(labels, labels_file)
+    options.check_outputs({"out": out}, labels_file, labels_from, classes, edits, conceptnet)
+    if labels_from:
+        names = zsar.read_dataset(labels_from, class_file=classes).classes
+    else:
+        options.refuse_unused("without --labels-from", classes=classes)
+        names = options.labels_from(labels, labels_file)
     graph = zsar.build_graph(
         names, preset=choice.resolve(), conceptnet=conceptnet, edits=edits, api_url=api_url, dump_url=dump_url
     )

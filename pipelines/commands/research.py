@@ -36,6 +36,7 @@ def extract(
     graph: options.GraphFile = None,
     out: Annotated[str | None, Option(metavar="FOLDER", help="Write a 16 x O matrix for each video.")] = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Use this Ray cluster; local starts one.")] = None,
+    classes: options.ClassFile = None,
     frame_folders: options.FrameFolders = False,
     format: options.OutputFormat = "table",
 ) -> None:
@@ -47,7 +48,9 @@ def extract(
 
     loaded, preset = _graph_and_preset(graph, choice)
     with ray_cluster(ray) if ray else nullcontext() as spread:
-        result = zsar.extract(paths, graph=loaded, out=out, preset=preset, frame_folders=frame_folders, spread=spread)
+        result = zsar.extract(
+            paths, graph=loaded, out=out, preset=preset, frame_folders=frame_folders, class_file=classes, spread=spread
+        )
     show(result, format)
     raise typer.Exit(1 if result.failed else 0)
 
@@ -66,6 +69,7 @@ def train(
     seed: options.Seed = 0,
     classes: options.ClassFile = None,
     frame_folders: options.FrameFolders = False,
+    frame_rate: options.FrameRate = None,
     format: options.OutputFormat = "table",
 ) -> None:
     """Train TS-GCN. The model can then rank labels that it never saw.
@@ -73,7 +77,7 @@ def train(
     Example: zsar train my-videos --out my-model
     """
     loaded, preset = _graph_and_preset(graph, choice)
-    examples = zsar.read_dataset(dataset, frame_folders=frame_folders, class_file=classes)
+    examples = zsar.read_dataset(dataset, frame_folders=frame_folders, frame_rate=frame_rate, class_file=classes)
     result = zsar.train(
         examples,
         out,

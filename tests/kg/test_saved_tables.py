@@ -80,3 +80,9 @@ def test_an_unclosed_quote_drops_no_row(tmp_path, rows):
 def test_a_note_may_have_several_lines_and_a_quote_a_space_after_it(tmp_path):
     (path := tmp_path / "table.csv").write_text('file,label,note\n"a.mp4" , row,"one\ntwo"\nb.mp4,swim')
     assert [row["file"] for row in read_table(path, ["file", "label"])] == ["a.mp4", "b.mp4"]
+
+
+@pytest.mark.parametrize(("text", "labels"), [('"action"\ncut', ["action", "cut"]), ('"action"\n"cut"', ["cut"])])
+def test_quotes_tell_a_first_label_from_a_header(tmp_path, text, labels):
+    (path := tmp_path / "labels.txt").write_text(text)
+    assert read_labels(path) == labels

@@ -66,6 +66,7 @@ def extract(
     out: PathLike | None = None,
     preset: str | Preset | None = None,
     frame_folders: bool = False,
+    class_file: PathLike | None = None,
     spread: Spread | None = None,
     engine: Engine | None = None,
 ) -> Extraction:
@@ -77,6 +78,7 @@ def extract(
         out: A folder for a 16 x objects matrix of each video.
         preset: By default the one that the graph was built with.
         frame_folders: Take each folder of images as one video.
+        class_file: As for `read_dataset`, where a list is given.
         spread: What `pipelines.cluster.ray_cluster` yields, to score on a cluster.
         engine: An `Engine` to use instead of the shared one.
 
@@ -93,7 +95,7 @@ def extract(
     pipeline = Pipeline(preset_for(preset, loaded), engine)
     if spread and pipeline.engine.scorers:
         raise UsageError("a cluster loads the preset's scorer, so it cannot use an engine's own")
-    origins, names = _inputs(list(one_or_many(paths)), frame_folders)
+    origins, names = _inputs(list(one_or_many(paths)), frame_folders, class_file)
     panel = Panel(pipeline.scorers, loaded) if loaded and out is not None else None
     made_from = {"scorer": pipeline.scorer_record(), "graph": loaded.digest if loaded else None}
     folder = Path() if out is None else claim_folder(out, "features")
@@ -133,12 +135,12 @@ def _spread_out(spread: Spread, pipeline: Pipeline, videos: list[str]) -> Iterat
         yield outcome
 
 
-def _inputs(paths: list[PathLike], frame_folders: bool) -> tuple[list[Origin], list[Path]]:
+def _inputs(paths: list[PathLike], frame_folders: bool, class_file: PathLike | None) -> tuple[list[Origin], list[Path]]:
     """Each video, and its path inside the folder that was given; under that folder's name if there are several."""
     found: dict[str, tuple[Origin, Path]] = {}
     for given in paths:
         if Path(given).suffix.lower() in LIST_SUFFIXES:
-            for example in read_dataset(given).examples:
+            for example in read_dataset(given, class_file=class_file).examples:
                 found[example.video] = Origin(example.video, Path(given).parent), example.inner
             continue
         name = (Path(given).absolute().name or "video").replace("..", "up")

@@ -76,6 +76,8 @@ def train(
         part = training_part(dataset, listed[split - 1])
     elif dataset.tested_part:
         part = training_part(dataset, Split(dataset.classes, []))
+    elif all(example.part == "test" for example in dataset.examples):
+        raise ZsarError(f"{dataset.path}: lists only test videos; to train on them anyway, drop its split column")
     folder = None if out is None else checkpoint.prepare_folder(out, FAMILY)
     study = Study(dataset, graph, features, preset, conceptnet, engine)
     observed = study.observe(part)

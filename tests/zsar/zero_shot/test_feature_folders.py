@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import zsar
+from zsar.zero_shot.data.matrices import Matrix
 
 
 @pytest.fixture(scope="module")
@@ -60,3 +61,16 @@ def test_features_of_another_sampling_are_refused(graph, dataset, tmp_path):
     zsar.extract(dataset, graph=graph, out=tmp_path)
     with pytest.raises(zsar.ZsarError, match="--sampling middle, not all"):
         zsar.evaluate(dataset, graph=graph, features=tmp_path, preset=zsar.preset(sampling="all"))
+
+
+def test_of_matrices_that_record_no_path_only_those_of_moved_videos_are_set_aside(graph, videos, tmp_path):
+    zsar.extract(videos, graph=graph, out=(out := tmp_path / "features"))
+    for matrix in map(Matrix.load, out.rglob("*.npz")):
+        del matrix.made_from["video"], matrix.made_from["dataset"]
+        matrix.save()
+    elsewhere = stills(videos / "ParkingBicycles")
+    shutil.move(videos / "ParkingBicycles", tmp_path)
+    (videos / "TalkingInCar/30.jpg").rename(videos / "driving_in_traffic/30.jpg")
+    zsar.extract(videos, graph=graph, out=out)
+    assert list(out.rglob("*.stale")) == [out / "TalkingInCar/30.npz.stale"]
+    assert matrices(out / "ParkingBicycles") == elsewhere != set()

@@ -116,3 +116,19 @@ def test_kinetics_csv(tmp_path, caplog):
         ("val/swim/bbbbbbbbbbb.mp4", "swim"),
     ]
     assert "2 of the 3 clips" in caplog.text and zsar.read_dataset(path).may_test.all()
+
+
+@pytest.mark.parametrize("splits", [("train", "test", "tset"), ("train", "test", "2"), ("seen", "unseen", "seen")])
+def test_an_unknown_split_is_refused_and_never_trained_on(tmp_path, splits):
+    rows = [f"{number}.mp4,{label},{split}" for number, (label, split) in enumerate(zip("aba", splits, strict=True))]
+    (table := tmp_path / "table.csv").write_text("\n".join(["file,label,split", *rows]))
+    with pytest.raises(zsar.ZsarError, match=f"the split must be train, val, test or empty, not '{splits[2]}'"):
+        zsar.read_dataset(table)
+
+
+def test_fold_numbers_are_no_parts_and_test_rows_are_not_trained_on(tmp_path):
+    (table := tmp_path / "table.csv").write_text("file,label,split\na.mp4,row,fold 1\nb.mp4,swim,fold 2")
+    assert zsar.read_dataset(table).tested_part is None
+    table.write_text("file,label,split\na.mp4,row,test\nb.mp4,swim,test")
+    with pytest.raises(zsar.ZsarError, match="only test videos"):
+        zsar.train(table)

@@ -41,14 +41,16 @@ def set_aside_stale(folder: Path, planned: dict[Path, Origin]) -> None:
     datasets = {origin["dataset"] for origin in origins}
     # The matrices about to be replaced show where the data set was before, if it has moved as a whole.
     for _, header in _headers(list(planned)):
-        if not _exists(header.get("dataset")):
-            datasets.add(header.get("dataset"))
+        if "dataset" in header and not _exists(header["dataset"]):
+            datasets.add(header["dataset"])
+    names_and_sizes = {(path.name, origin["video_bytes"]) for path, origin in zip(planned, origins, strict=True)}
 
-    stale = [
-        path
-        for path, header in _headers(others)
-        if header.get("video") in videos or (header.get("dataset") in datasets and not _exists(header.get("video")))
-    ]
+    def is_stale(path: Path, header: Header) -> bool:
+        if "video" not in header:  # version 0.2.0 recorded no paths
+            return (path.name, header.get("video_bytes", -1)) in names_and_sizes
+        return header["video"] in videos or (header["dataset"] in datasets and not _exists(header["video"]))
+
+    stale = [path for path, header in _headers(others) if is_stale(path, header)]
     for path in stale:
         path.replace(stale_name(path))
     if stale:
@@ -66,6 +68,5 @@ def _headers(paths: Sequence[Path]) -> Iterator[tuple[Path, Header]]:
             yield path, FORMAT.read(path)[0]
 
 
-def _exists(path: str | None) -> bool:
-    """Matrices from before 0.3.0 record no paths."""
-    return path is not None and os.path.exists(path)  # noqa: PTH110 (Path raises without permission)
+def _exists(path: str) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 (Path raises without permission)

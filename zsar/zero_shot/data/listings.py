@@ -172,7 +172,7 @@ def _videos_folder(path: Path, first_video: str) -> Path:
 
 def _examples(folder: Path, lines: list[_Line]) -> Iterator[Example]:
     first_listed: dict[Path, _Line] = {}
-    has_parts = all(part_named(line.split) for line in lines if line.split)  # the column may hold fold numbers
+    has_parts = _has_parts(lines)
     for line in lines:
         inner = Path(line.file.replace("\\", "/"))
         earlier = first_listed.setdefault(inner, line)
@@ -185,6 +185,15 @@ def _examples(folder: Path, lines: list[_Line]) -> Iterator[Example]:
             raise ZsarError(f"{line.place}: {line.file} is already listed as {earlier.label!r}")
         elif has_parts and part_named(earlier.split) != part_named(line.split):
             raise ZsarError(f"{line.place}: {line.file} is already listed under {earlier.split!r}")
+
+
+def _has_parts(lines: list[_Line]) -> bool:
+    """A `split` column names parts, or numbers folds. Passing over any other word could train on test videos."""
+    others = [line for line in lines if line.split and not part_named(line.split)]
+    has_parts = any(part_named(line.split) for line in lines)
+    if others and (has_parts or not all(re.search(r"\d", line.split) for line in others)):
+        raise ZsarError(f"{others[0].place}: the split must be train, val, test or empty, not {others[0].split!r}")
+    return has_parts
 
 
 def _kinetics_rows(path: Path) -> list[Example]:
