@@ -8,6 +8,7 @@ LOCK := requirements/lock.txt
 # The research targets. Each takes DATA=DATASET; see docs/reproducing.md for the rest.
 OUT ?= runs
 SHARED ?= ../shared/data
+WORDNET ?= /usr/share/wordnet
 
 # A value as one shell word, whatever it holds; a leading ~ is the home folder.
 quote = '$(subst ','\'',$(if $(filter ~/%,$(firstword $1)),$(subst ~/,$(HOME)/,$1),$1))'
@@ -20,7 +21,7 @@ PARTS = $(call option,preset,$(PRESET)) $(call option,scorer,$(SCORER)) $(OPTION
 DEMO_CLIP := $(VENV)/demo/bikes.mp4
 
 .PHONY: install demo test test-slow test-oldest test-newest lock faults lint bench-peer bench bench-all
-.PHONY: build-kg extract-objects evaluate vocabulary api-docs
+.PHONY: build-kg extract-objects evaluate vocabulary calibration api-docs
 
 install: $(INSTALLED)
 
@@ -110,7 +111,12 @@ evaluate: $(INSTALLED)
 		--out $(call quote,$(OUT)/results.json) $(PARTS)
 
 vocabulary: $(INSTALLED)
-	$(BIN)/python -m zsar.zero_shot.scoring.shipped
+	$(BIN)/python tools/make_vocabulary.py $(call quote,$(WORDNET))
+
+# Refits the default scorer's `applies`, and checks it.
+calibration: $(TOOLS)
+	$(BIN)/python -m tarfile --extract $(call quote,$(SHARED)/ucf101_frames.tar) $(VENV)/stills
+	$(BIN)/python benchmarks/calibration.py $(call quote,$(SHARED)) $(VENV)/stills fit alarms denials error captions
 
 api-docs: $(INSTALLED)
 	$(BIN)/python docs/write_api.py

@@ -68,9 +68,8 @@ class Tables:
                 half = np.mean([self.accuracy(unseen, part & np.isin(self.truth, unseen), method) for unseen in halves])
                 print(f"{method}: 101-way {self.accuracy(everything, part, method):.1f}, 50/50 {half:.1f}")
             draws = [self.random.choice(everything, 10, replace=False) for _ in range(DRAWS)]
-            areas = [
-                roc_auc_score(np.isin(self.truth[part], ten), self.ranker(ten).match(self.seen[part])) for ten in draws
-            ]
+            matches = [self.ranker(ten).judge.applies(self.seen[part]).max(axis=1) for ten in draws]
+            areas = list(map(roc_auc_score, [np.isin(self.truth[part], ten) for ten in draws], matches))
             print(f"match AUROC with 10 labels: {np.mean(areas):.3f}")
             print("calibration error:", {count: round(self.calibration(count, part), 3) for count in (5, 21, 101)})
             gains = [

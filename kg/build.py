@@ -104,7 +104,10 @@ class Builder:
         names = vocabulary.names
         objects = vectors.of_objects(names)
         lengths = np.maximum(np.sqrt(np.vecdot(objects, objects)), 1e-12)
-        for label, vector in zip(concepts, vectors.of_labels(list(concepts)), strict=True):
+        labels = list(concepts)
+        senses = zip(labels, vectors.of_labels(labels), vectors.of_labels_as_things(labels), strict=True)
+        for label, as_action, as_thing in senses:
+            vector = linking.without_other_sense(as_action, as_thing, objects, lengths)
             cosines = np.where(is_candidate, np.vecdot(objects, unit(vector)) / lengths, -1)
             known = defaultdict(list)
             for index, assertion in linking.conceptnet_objects(concepts[label], knowledge, vocabulary, cosines):

@@ -31,9 +31,11 @@ def _write_graphml(graph: Graph, path: Path) -> None:
 
     exported = networkx.MultiGraph()
     for node, name in enumerate(graph.nodes):
+        if node in graph.hidden_nodes:
+            continue
         # XML has no way to write control characters.
         exported.add_node(node, label=re.sub(r"[\x00-\x1f\ud800-\udfff]", " ", name), kind=graph.kind_of(node))
-    for number, edge in enumerate(graph.edges):
+    for number, edge in enumerate(graph.shown_edges):
         # "source" is GraphML's own word for an edge's first node.
         details = {
             "relation": edge.relation,
@@ -54,7 +56,7 @@ def _write_edge_table(graph: Graph, path: Path) -> None:
             "start_kind": graph.kind_of(edge.start),
             "end_kind": graph.kind_of(edge.end),
         }
-        for edge in graph.edges
+        for edge in graph.shown_edges
     )
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         write_csv(rows, file)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from kg.imagenet import withheld_names
 from zsar_base.archive import Arrays, Format, Header
 from zsar_base.errors import ZsarError, parsing
 from zsar_base.files import PathLike
@@ -107,7 +108,8 @@ class Graph:
         links = []
         for edge in self._edges_of_action[node]:
             other = edge.end if edge.start == node else edge.start
-            links.append(Link(self.nodes[other], self.kind_of(other), *edge[2:]))
+            if other not in self.hidden_nodes:
+                links.append(Link(self.nodes[other], self.kind_of(other), *edge[2:]))
         return sorted(links, key=lambda link: -link.weight)
 
     def object_links(self, label: str) -> dict[str, list[Link]]:
@@ -119,6 +121,19 @@ class Graph:
                     links[link.node].append(link)
             self._object_links[label] = dict(links)
         return self._object_links[label]
+
+    @cached_property
+    def hidden_nodes(self) -> set[int]:
+        """Objects that graphs from before 0.3.0 may have, and that are now withheld. They still count in scores."""
+        if self.made_from.get("screened"):
+            return set()
+        added_by_user = {edge.end for edge in self.edges if edge.source == "user"}
+        objects = enumerate(self.objects, len(self.actions))
+        return {node for node, name in objects if name in withheld_names()} - added_by_user
+
+    @property
+    def shown_edges(self) -> list[Edge[int]]:
+        return [edge for edge in self.edges if self.hidden_nodes.isdisjoint(edge[:2])]
 
     def unmatched(self) -> list[str]:
         """The actions that have no ConceptNet edge."""

@@ -1,42 +1,49 @@
 """ImageNet's classes, from the WordNet names and definitions that timm ships."""
 
-import re
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
 
-from kg.vocabulary import Vocabulary
+from kg.vocabulary import Vocabulary, object_name
 
-# ImageNet-21k names people by race, creed, sex life, illness and insult. No picture shows those, and none
-# should be offered as evidence. People stay only as doers (archer, violinist, sportsman) and by age.
-_PEOPLE = range(9_604_981, 10_804_407)
-_DOER = re.compile(
-    r"[a-z -]*(er|or|ist|ian|man|ete|ast|bat|ress|ant|coach|cook|chef|jockey|baby|child|ballerina|groom)"
-)
-_JUDGEMENT = re.compile(
-    r"slur|offensive (term|name|slang)|derogat|disparag|pejorat|obscen|vulgar|abus|insult|slang|informal|prostitut"
-    r"|sex|adulter|rape|intercourse|mental|stupid|fool|unpleasant|disagreeable|contempt|despic|worthless|incompet"
-    r"|crim|illegal|kill|murder|steal|cheat|addict|drug|disease|afflict|suffer|disorder|\brac(ial|e of)|descent"
-    r"|\bskin|religio|believ|belief|advocat|adherent|fail|unattractive|ugly|\bfat\b|terror|prejudic|lazy|habitual"
-    r"|white man|hooker|whore|masturb|ejaculat|dirty|loser|inferior|sadis|masoch|exhibitionist|atheist|bondman"
-    r"|bondwoman|beggar|foreigner|extremist|cultist|traitor|stalker|spinster|pisser|tosser|ball-buster|robber"
-)
+WITHHELD_FILE = Path(__file__).with_name("withheld.txt")
+
+_ALL_SUBSETS = ("imagenet-22k", "imagenet-21k-goog")
+
+
+@cache
+def withheld_names() -> frozenset[str]:
+    """The names that are never linked or shown. `tools/withholding.py` has the rule."""
+    return frozenset(WITHHELD_FILE.read_text(encoding="utf-8").splitlines())
 
 
 def imagenet_classes(subset: str) -> list[tuple[str, str]]:
-    """Each class's names and definition, in the order of a classifier's outputs. Withheld classes are blank."""
-    from timm.data import ImageNetInfo
+    """Each class's names and definition, in the order of a classifier's outputs."""
+    return list(_described(subset).values())
 
-    info = ImageNetInfo(subset)
-    classes = []
-    for synset in info.label_names():
-        lemmas, _, definition = info.label_name_to_description(synset, detailed=True).partition(": ")
-        is_withheld = int(synset[1:]) in _PEOPLE and not _is_doer(lemmas, definition)
-        classes.append(("", "") if is_withheld else (lemmas, definition))
-    return classes
+
+def imagenet_senses() -> dict[str, list[int]]:
+    """The WordNet senses that go by each name."""
+    senses = defaultdict(list)
+    for subset in _ALL_SUBSETS:
+        for sense, (lemmas, _) in _described(subset).items():
+            senses[object_name(lemmas)].append(sense)
+    return senses
 
 
 def open_vocabulary() -> Vocabulary:
-    """Every ImageNet-21k object, for a scorer that can score any name."""
-    return Vocabulary.of_classes(imagenet_classes("imagenet-22k") + imagenet_classes("imagenet-21k-goog"), is_open=True)
+    """Every ImageNet-21k object that may be shown, for a scorer that can score any name."""
+    classes = (each for subset in _ALL_SUBSETS for each in imagenet_classes(subset))
+    return screened(Vocabulary.of_classes(classes, is_open=True))
 
 
-def _is_doer(lemmas: str, definition: str) -> bool:
-    return _DOER.fullmatch(lemmas.split(",")[0]) is not None and not _JUDGEMENT.search(f"{lemmas} {definition}".lower())
+def screened(vocabulary: Vocabulary) -> Vocabulary:
+    return vocabulary.restricted_to(set(vocabulary.names) - withheld_names())
+
+
+def _described(subset: str) -> dict[int, tuple[str, str]]:
+    from timm.data import ImageNetInfo
+
+    info = ImageNetInfo(subset)
+    descriptions = {synset: info.label_name_to_description(synset, detailed=True) for synset in info.label_names()}
+    return {int(synset[1:]): description.partition(": ")[::2] for synset, description in descriptions.items()}

@@ -13,7 +13,7 @@ from kg.graph import Edge
 from kg.labels import Label
 from kg.matching import as_term, part_terms, singular, whole_terms
 from kg.vocabulary import Vocabulary
-from zsar_base.maths import dot_products, top_indices
+from zsar_base.maths import dot_products, top_indices, unit
 
 # fitted: weights rebuild the label's vector from its objects', so near-duplicates share one vote.
 # raw: ConceptNet's own weights and plain cosines, as in the paper.
@@ -35,6 +35,9 @@ _SENSE_SHARE_WHOLE = 0.0008
 _SENSE_SHARE_PART = 0.0004
 _SENSE_SHARE_LAST = 0.05  # for the one best link of a label that would have none
 _SENSE_FEWEST = 3
+# An object has the label's other sense if it is near the label as an action, and this much nearer to it as a thing.
+_OTHER_SENSE_LEAD = 0.2
+_OTHER_SENSE_COSINE = 0.35
 LOOSEST_PEER = 0.3
 _SIMILAR_PEERS = 3
 _ROWS_AT_ONCE = 512
@@ -60,6 +63,19 @@ def neighbours(terms: Sequence[str], knowledge: Knowledge) -> list[tuple[str, As
     """The supporting edges that lead away from these terms, each with the term at its far end."""
     edges = ((edge.other_than(term), edge) for term in terms for edge in knowledge.get(term, ()))
     return [(far, edge) for far, edge in edges if edge.is_support and far not in terms]
+
+
+def without_other_sense(
+    as_action: np.ndarray, as_thing: np.ndarray, objects: np.ndarray, object_lengths: np.ndarray
+) -> np.ndarray:
+    """A label's vector less its part along the objects of its other sense: fencing without the picket fences."""
+    leads = np.vecdot(objects, unit(as_thing) - unit(as_action)) / object_lengths
+    others = unit(objects[leads > _OTHER_SENSE_LEAD])
+    others = others[others @ unit(as_action) > _OTHER_SENSE_COSINE]
+    if not len(others):
+        return as_action
+    direction = unit(others.mean(axis=0))
+    return unit(as_action - (as_action @ direction) * direction) * np.linalg.norm(as_action)
 
 
 def fitted_weights(label: np.ndarray, objects: np.ndarray, is_known: np.ndarray) -> np.ndarray:

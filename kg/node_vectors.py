@@ -12,6 +12,10 @@ from kg.labels import Label
 class NodeVectors(Protocol):
     """Vectors [n, k] in one space, centred so that unrelated names have a cosine near 0."""
 
+    def of_labels_as_things(self, labels: Sequence[Label]) -> np.ndarray:
+        """What the same words would mean if they named an object, and not an action."""
+        ...
+
     def of_labels(self, labels: Sequence[Label]) -> np.ndarray: ...
 
     def of_objects(self, names: Sequence[str]) -> np.ndarray: ...

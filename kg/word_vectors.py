@@ -42,6 +42,9 @@ class WordVectors:
     # For each name looked up, the words of it that have no vector.
     unknown_words: dict[str, list[str]] = field(default_factory=dict)
 
+    def of_labels_as_things(self, labels: Sequence[Label]) -> np.ndarray:
+        return self.of_labels(labels)  # a word has one vector for all its senses
+
     def of_labels(self, labels: Sequence[Label]) -> np.ndarray:
         return self.of_objects([label.phrase for label in labels])
 

@@ -25,6 +25,7 @@ for command in (
     research.train,
     research.evaluate,
     research.rerun,
+    research.calibrate,
 ):
     app.command()(command)
 app.add_typer(graph.app, name="kg")

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import zsar
 from pipelines.output import OutputKind
 from video.paths import VIDEO_SUFFIXES
 from zsar import choices
@@ -76,6 +77,9 @@ ClassFile = Annotated[
     str | None, Option("--classes", metavar="FILE", help="The names for a list whose labels are numbers.")
 ]
 FrameRate = Annotated[float | None, Option(metavar="FPS", help="The frames a second of frame folders. Default: 25.")]
+PoseModel = Annotated[
+    str | None, Option(metavar="FOLDER", help="A folder with the pose model, instead of the one that is fetched.")
+]
 Seed = Annotated[int, Option(min=0, help="Equal seeds give equal results.")]
 Top = Annotated[int | None, Option(min=1, help="Keep only this many of the best.")]
 ModelOut = Annotated[str, Option("--out", metavar="DIR", help="Where to save the model.")]
@@ -86,6 +90,10 @@ PictureOut = Annotated[str, Option("--out", metavar="FILE", help="A .png, .svg o
 Size = Annotated[choices.Size, Option(help="Sized for a CPU, or the paper's network and schedule.")]
 Epochs = Annotated[int | None, Option(min=1, help="Train for this long instead.")]
 Device = Annotated[devices.Device, Option(help="Where networks run.")]
+
+
+def engine_with(pose_model: str | None) -> "zsar.Engine | None":
+    return None if pose_model is None else zsar.Engine(pose_model=pose_model)
 
 
 def refuse_unused(reason: str, **given: object) -> None:

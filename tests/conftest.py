@@ -129,3 +129,25 @@ def joined(footage, tmp_path_factory):
     blue = [media.flat(media.BLUE, 320, 180)] * 60
     path = tmp_path_factory.mktemp("joined") / "joined.webm"
     return media.write(path, man + blue + rabbit + blue + man, "libvpx", options={"b": "1M", "deadline": "realtime"})
+
+
+@pytest.fixture(scope="session")
+def tiny_clip(tmp_path_factory):
+    """An untrained CLIP, in a folder."""
+    import torch
+    import transformers
+
+    folder, letters = tmp_path_factory.mktemp("clip"), [*"abcdefghijklmnopqrstuvwxyz."]
+    vocabulary = {
+        token: number
+        for number, token in enumerate([*letters, *(f"{t}</w>" for t in letters), "<|startoftext|>", "<|endoftext|>"])
+    }
+    tower = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
+    text = {**tower, "vocab_size": 56, "bos_token_id": 54, "eos_token_id": 55}
+    torch.manual_seed(0)
+    transformers.CLIPModel(
+        transformers.CLIPConfig(text_config=text, vision_config=tower, projection_dim=16)
+    ).save_pretrained(folder)
+    transformers.CLIPTokenizer(vocab=vocabulary, merges=[]).save_pretrained(folder)
+    transformers.CLIPImageProcessor().save_pretrained(folder)
+    return str(folder)

@@ -24,6 +24,8 @@ CacheEntries = dict[str, dict[str, np.ndarray]]  # by kind and key
 # Frame numbers are cached as float32. This is 77 hours at 60 frames a second.
 MAX_FRAMES = 2**24
 _MOST_VIDEOS_AT_ONCE = 12
+# In segments: far enough to leave a title behind, and odd, so that every segment has its turn.
+_STAND_IN_STRIDE = 7
 
 
 class CachedVideo(Video):
@@ -54,6 +56,17 @@ class CachedVideo(Video):
             self.entries_used["frames"] |= {keys[span]: feature for span, feature in known.items()}
             self.entries_used["segments"] |= self._plans
         return np.stack([known[span] for span in spans])
+
+    def sample(self, encoder: Encoder, segments: Sequence[int] | None = None) -> np.ndarray:
+        """As `features`, for judging the whole video: a segment that shows nothing gives way to one that does."""
+        chosen = np.array(range(SEGMENTS) if segments is None else segments)
+        features = self.features(encoder, chosen.tolist())
+        for attempt in range(1, SEGMENTS if encoder.marks_empty_views else 1):
+            if not (is_empty := ~features.any(axis=1)).any():
+                break
+            stand_ins = (chosen[is_empty] + attempt * _STAND_IN_STRIDE) % SEGMENTS
+            features[is_empty] = self.features(encoder, stand_ins.tolist())
+        return features
 
     def is_cached(self, encoder: Encoder) -> bool:
         """Whether all 16 segments are. This decodes nothing."""

@@ -42,6 +42,11 @@ def is_clutter(name: str, *, is_folder: bool = True) -> bool:
     return name.startswith(".") or (is_folder and _SYSTEM_FOLDER.fullmatch(name) is not None)
 
 
+def is_video(source: object) -> bool:
+    """Whether it is the name of a video file."""
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in VIDEO_SUFFIXES
+
+
 def find_videos(paths: Iterable[PathLike], *, frame_folders: bool = False) -> list[str]:
     """Each file as given, and each folder's videos and images as the folder joined with the inner path."""
     found: list[str] = []

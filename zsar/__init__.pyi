@@ -19,6 +19,7 @@ from .presets import preset as preset
 from .storage import clear_stored as clear_stored
 from .storage import stored as stored
 from .zero_shot.answers import Classification as Classification
+from .zero_shot.calibrating import calibrate as calibrate
 from .zero_shot.classification import Classifier as Classifier
 from .zero_shot.classification import classify as classify
 from .zero_shot.data.dataset import read_dataset as read_dataset

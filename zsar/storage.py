@@ -16,11 +16,18 @@ from zsar_base.locks import locked
 # Only what zsar itself writes is matched, in case the home is a folder that holds other things too.
 _HEX = "[0-9a-f]" * 16
 _PARTS = {
-    "features": ("frame and text vectors", [f"{FILE_NAME}*"]),
+    "features": ("frame and text vectors, and poses", [f"{FILE_NAME}*"]),
     "libraries": ("indexes of searched folders", [f"libraries/{_HEX}"]),
     "models": (
-        "networks compiled for this CPU",
-        [f"models/{_HEX}-*.onnx", f"models/{_HEX}.path", f"models/{_HEX}-*.checksum", "models/.*.draft*"],
+        "networks compiled for this CPU, and the pose model",
+        [
+            f"models/{_HEX}-*.onnx",
+            f"models/{_HEX}.path",
+            f"models/{_HEX}-*.checksum",
+            f"models/{_HEX}-pose.tflite",
+            f"models/{_HEX}-pose.download*",
+            "models/.*.draft*",
+        ],
     ),
     "word-vectors": ("locally trained skip-gram vectors", [f"word-vectors/{_HEX}.npz", "word-vectors/.*.draft"]),
     "conceptnet": ("imported dumps and API answers", ["conceptnet.sqlite*", "conceptnet-*.download*"]),

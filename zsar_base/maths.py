@@ -25,6 +25,11 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -logits))
 
 
+def logit(probabilities: np.ndarray) -> np.ndarray:
+    """The inverse of `sigmoid`, kept finite."""
+    return np.log(probabilities + 1e-15) - np.log(1 - probabilities + 1e-15)
+
+
 def top_indices(values: np.ndarray, count: int) -> np.ndarray:
     """Where the `count` largest values of a vector are, largest first; ties go to the earlier one."""
     if count <= 0:

@@ -80,7 +80,7 @@ def import_dump(path: PathLike) -> "Dump":
 
 
 def _downloaded(store: "Store", url: str) -> "Dump":
-    from kg.conceptnet.download import download
+    from zsar_base.download import download
 
     # A mirror of the official file keeps its name. Other files have only gzip's own checksum.
     sha256 = DUMP_SHA256 if url.endswith(DUMP_URL.rsplit("/", 1)[1]) else None
@@ -89,7 +89,7 @@ def _downloaded(store: "Store", url: str) -> "Dump":
         if imported := [dump for dump in store.dumps() if sha256 == dump.sha256 or dump.name == path.name]:
             return imported[0]
         if not path.exists():
-            download(url, path, sha256)
+            download(url, path, sha256, what="ConceptNet", remedy="use --conceptnet FILE or --conceptnet none")
         try:
             dump = store.import_dump(path)
         except ZsarError as error:

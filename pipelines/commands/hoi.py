@@ -45,8 +45,8 @@ def train(
 
     Example: zsar hoi train vcoco vcoco_trainval.json --images coco/images --out hoi-model
     """
+    from video.encoders.weights import DETR
     from zsar import hoi
-    from zsar.hoi.detector import DETR
 
     recipe = hoi.GpnnRecipe(**choice)
     if data == "cad120":
@@ -114,7 +114,7 @@ def evaluate(
 @app.command()
 def predict(
     model: Annotated[str, Argument(metavar="DIR", help="A model from `zsar hoi train`.")],
-    paths: Annotated[list[str], options.paths_argument("PATH...", "Images or folders of them; or CAD-120's folder.")],
+    paths: Annotated[list[str], options.paths_argument("PATH...", "Images, videos or folders; or CAD-120's folder.")],
     boxes: Boxes = None,
     draw: Annotated[str | None, Option(metavar="FOLDER", help="Draw each image's graph and triples there.")] = None,
     detector: DetectorName = None,
@@ -122,7 +122,7 @@ def predict(
     device: options.Device = "auto",
     format: options.OutputFormat = "table",
 ) -> None:
-    """Score (person, verb, object) triples in images.
+    """Score (person, verb, object) triples in images, and in three frames of each video.
 
     Example: zsar hoi predict hoi-model photo.jpg --draw pictures
     """

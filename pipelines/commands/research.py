@@ -160,6 +160,27 @@ def rerun(
     _present(zsar.rerun(results, dataset=dataset, graph=graph, features=features), format, out, plot, report)
 
 
+@with_preset_options
+def calibrate(
+    datasets: Annotated[
+        list[str], options.paths_argument("DATASET...", "Labelled videos: the more varied, the better.")
+    ],
+    *,
+    choice: PresetChoice,
+    conceptnet: options.StoredConceptNet = "stored",
+    frame_folders: options.FrameFolders = False,
+    format: options.OutputFormat = "table",
+) -> None:
+    """Fit a scorer's probability that a label applies. Every later use of that scorer shows it.
+
+    Example: zsar calibrate UCF-101 my-videos --scorer timm/resnet50.a1_in1k
+    """
+    listed = [zsar.read_dataset(path, frame_folders=frame_folders) for path in datasets]
+    result = zsar.calibrate(listed, preset=choice.resolve(), conceptnet=conceptnet)
+    show(result, format)
+    raise typer.Exit(1 if result.failed else 0)
+
+
 def _present(
     result: "zsar.Evaluation", format: OutputKind, out: str | None, plot: str | None, report: str | None
 ) -> None:

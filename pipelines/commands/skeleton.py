@@ -1,6 +1,7 @@
 """`zsar skeleton`: PB-GCN and 2s-AGCN."""
 
-from typing import Annotated, Any, Literal
+import logging
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -8,14 +9,22 @@ from typer import Argument, Option
 import zsar
 from pipelines import options
 from pipelines.output import show, show_each, top_for
+from video.paths import is_video
 from zsar.choices import SkeletonProtocol
 from zsar_base.errors import UsageError
 
-app = typer.Typer(help="Recognise actions from skeletons, with PB-GCN or 2s-AGCN.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from zsar.skeleton.jobs import SkeletonPrediction
+
+app = typer.Typer(
+    help="Recognise actions from poses, in videos or in files, with PB-GCN or 2s-AGCN.", no_args_is_help=True
+)
 
 ClipList = Annotated[
     str,
-    Argument(metavar="LIST", help="A table of file, label and optionally split; or an NTU, N-UCLA or HDM05 folder."),
+    Argument(
+        metavar="LIST", help="A folder a class; a table of file, label and split; or an NTU, N-UCLA or HDM05 folder."
+    ),
 ]
 ModelArgument = Annotated[str, Argument(metavar="DIR", help="A model from `zsar skeleton train`.")]
 _LAYOUT = Option(
@@ -26,10 +35,28 @@ Parts = Annotated[int | None, Option(min=1, help="1, 2, 4 (the default) or 6.", 
 
 
 @app.command()
+def extract(
+    paths: options.Paths,
+    out: Annotated[str, Option(metavar="FOLDER", help="Where to write a .npy file for each video.")],
+    pose_model: options.PoseModel = None,
+    format: options.OutputFormat = "table",
+) -> None:
+    """Find the people in each video, and write their poses in the coco17 layout.
+
+    Example: zsar skeleton extract my-videos --out poses
+    """
+    from zsar import skeleton
+
+    results = skeleton.extract(paths, out, engine=options.engine_with(pose_model))
+    show_each(results, format)
+    raise typer.Exit(1 if any(result.error for result in results) else 0)
+
+
+@app.command()
 def train(
     clips: ClipList,
-    layout: Annotated[str, _LAYOUT],
     out: options.ModelOut,
+    layout: Annotated[str | None, _LAYOUT] = None,
     model: Annotated[Literal["agcn", "pbgcn"], Option(help="agcn is both streams, fused.")] = "agcn",
     size: options.Size = "default",
     epochs: options.Epochs = None,
@@ -53,13 +80,14 @@ def train(
     across_edges: Annotated[
         bool, Option("--across-edges", help="Also merge parts over the bones between them.", rich_help_panel="PB-GCN")
     ] = False,
+    pose_model: options.PoseModel = None,
     seed: options.Seed = 0,
     device: options.Device = "auto",
     format: options.OutputFormat = "table",
 ) -> None:
-    """Train a model. An interrupted run resumes when repeated.
+    """Train a model on videos, or on pose files with --layout. An interrupted run resumes when repeated.
 
-    Example: zsar skeleton train clips.csv --model agcn --layout coco17 --out pose-model
+    Example: zsar skeleton train my-videos --out pose-model
     """
     from zsar import skeleton
 
@@ -67,7 +95,16 @@ def train(
         model, size, epochs, _listed(streams), _listed(graphs), parts, shared_weights, across_edges, _listed(signals)
     )
     result = skeleton.train(
-        clips, out, layout=layout, recipe=recipe, protocol=protocol, fold=fold, ignore=ignore, seed=seed, device=device
+        clips,
+        out,
+        layout=layout,
+        recipe=recipe,
+        protocol=protocol,
+        fold=fold,
+        ignore=ignore,
+        seed=seed,
+        device=device,
+        engine=options.engine_with(pose_model),
     )
     show(result, format)
     raise typer.Exit(1 if result.failed else 0)
@@ -82,6 +119,7 @@ def evaluate(
     ] = None,
     all_folds: Annotated[bool, Option("--all-folds", help="Also train and test the other nine halves.")] = False,
     ignore: Ignore = None,
+    pose_model: options.PoseModel = None,
     device: options.Device = "auto",
     format: options.OutputFormat = "table",
 ) -> None:
@@ -91,7 +129,15 @@ def evaluate(
     """
     from zsar import skeleton
 
-    result = skeleton.evaluate(model, clips, protocol=protocol, all_folds=all_folds, ignore=ignore, device=device)
+    result = skeleton.evaluate(
+        model,
+        clips,
+        protocol=protocol,
+        all_folds=all_folds,
+        ignore=ignore,
+        device=device,
+        engine=options.engine_with(pose_model),
+    )
     show(result, format)
     raise typer.Exit(1 if result.failed else 0)
 
@@ -99,8 +145,11 @@ def evaluate(
 @app.command()
 def predict(
     model: ModelArgument,
-    files: Annotated[list[str], options.paths_argument("FILE...", "Skeleton files, or OpenPose folders.")],
+    files: Annotated[
+        list[str], options.paths_argument("FILE...", "Videos, pose files, or folders of videos or OpenPose's.")
+    ],
     top: options.Top = None,
+    pose_model: options.PoseModel = None,
     device: options.Device = "auto",
     format: options.OutputFormat = "table",
 ) -> None:
@@ -110,36 +159,45 @@ def predict(
     """
     from zsar import skeleton
 
-    results = skeleton.predict(model, files, top=top_for(top, format), device=device)
-    show_each(results, format)
+    results = skeleton.predict(
+        model, files, top=top_for(top, format), device=device, engine=options.engine_with(pose_model)
+    )
+    show_each([row for result in results for row in _table_rows(result)] if format == "table" else results, format)
     raise typer.Exit(1 if any(result.error for result in results) else 0)
 
 
 @app.command()
 def draw(
-    out: options.PictureOut,
-    model: Annotated[str | None, Argument(metavar="[DIR]", help="A model, to draw one of its layers.")] = None,
+    out: Annotated[str, Option(metavar="FILE", help="A .png, .svg or .pdf file; for a video, a .mp4 file.")],
+    model: Annotated[str | None, Argument(metavar="[VIDEO|DIR]", help="A video; or a model, to draw a layer.")] = None,
     clip: Annotated[str | None, Argument(metavar="[FILE]", help="A clip, for its pose and its own graphs.")] = None,
     layout: Annotated[str | None, _LAYOUT] = None,
     parts: Parts = None,
     layer: Annotated[int, Option(min=1, help="Counting from 1.")] = 1,
     stream: Annotated[Literal["joint", "bone"] | None, Option(help="Which of AGCN's networks.")] = None,
+    pose_model: options.PoseModel = None,
 ) -> None:
-    """Draw a layer's learned and per-sample graphs on the body or, with --layout, the parts.
+    """Draw the people's skeletons on a video; or a model's graphs on the body; or, with --layout, the parts.
 
-    Example: zsar skeleton draw pose-model wave.npy --layer 3 --out graphs.png
+    Example: zsar skeleton draw clip.mp4 --out poses.mp4
     """
     from zsar import skeleton
 
     options.check_outputs({"out": out}, model, clip, layout)
-    if layout and not clip:  # the one argument, if any, is then the clip
+    if model and is_video(model):
+        options.refuse_unused("to drawing on a video", layout=layout, parts=parts, layer=layer != 1, stream=stream)
+        if clip:
+            raise UsageError("give one video")
+        if not skeleton.draw_poses(model, out, engine=options.engine_with(pose_model)):
+            logging.getLogger("zsar").warning("%s: nobody was found.", model)
+    elif layout and not clip:  # the one argument, if any, is then the clip
         options.refuse_unused("to drawing parts", layer=layer != 1, stream=stream)
         skeleton.draw_parts(layout, out, parts=parts, clip=model)
     elif model and not layout:
         options.refuse_unused("to drawing a model", parts=parts)
         skeleton.draw_graphs(model, out, layer=layer, clip=clip, stream=stream)
     else:
-        raise UsageError("give either a model or --layout")
+        raise UsageError("give a video, a model or --layout")
 
 
 @app.command("import")
@@ -161,6 +219,11 @@ def import_weights(
     model = skeleton.import_agcn(joint=joint, bone=bone, layout=layout, labels=labels)
     model.save(out)
     show({"model": out, "classes": len(model.labels), "streams": list(model.networks)}, format)
+
+
+def _table_rows(result: "SkeletonPrediction") -> list[dict[str, Any]]:
+    rows = [{name: value for name, value in row.items() if name != "has_nobody"} for row in result.rows()]
+    return [rows[0] | {"label": "(nobody found)"}] if result.has_nobody else rows
 
 
 def _listed(text: str) -> tuple[Any, ...]:

@@ -1,7 +1,7 @@
 """Commands for someone with videos and action names."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
@@ -14,13 +14,15 @@ from pipelines.output import show_each, top_for, write_table
 from zsar.choices import Effort, Method
 
 if TYPE_CHECKING:
-    from zsar.zero_shot.answers import Evidence
+    from zsar.zero_shot.answers import Evidence, Prediction
 
 _TABLE_EVIDENCE = 3
 _DOUBTFUL_MATCH = 0.2
 
 MethodOption = Annotated[Method, Option(help="How labels are scored.")]
-ModelFolder = Annotated[str | None, Option("--model", metavar="DIR", help="A model from `zsar train`.")]
+ModelFolder = Annotated[
+    str | None, Option("--model", metavar="DIR", help="A model from `zsar train`. Its classes are the default labels.")
+]
 EffortOption = Annotated[
     Effort | None,
     Option(help="Frames scored: 1, 2, as many as needed (the default), or all 16 segments."),
@@ -39,6 +41,8 @@ def classify(
     model: ModelFolder = None,
     effort: EffortOption = None,
     adapt: Annotated[bool, Option("--adapt", help="Let the videos inform one another (transductive).")] = False,
+    people: Annotated[bool, Option("--people", help="Also rank the labels for each person.")] = False,
+    pose_model: options.PoseModel = None,
     edits: options.EditFile = None,
     conceptnet: options.StoredConceptNet = "stored",
     frame_folders: options.FrameFolders = False,
@@ -51,19 +55,19 @@ def classify(
     Example: zsar classify clip.mp4 --labels "cycling, swimming, cooking"
     """
     options.check_outputs({"report": report}, labels_file, edits)
-    classifier = _classifier(options.labels_from(labels, labels_file), choice, method, model, conceptnet, edits, effort)
+    classifier = _classifier(labels, labels_file, choice, method, model, conceptnet, edits, effort, pose_model)
     kept: list[zsar.Classification] = []
 
     def results() -> Iterator["zsar.Classification"]:
         shown = top_for(top, format)
         for result in classifier.stream(
-            paths, top=shown, adapt=adapt, frame_folders=frame_folders, frame_rate=frame_rate
+            paths, top=shown, adapt=adapt, people=people, frame_folders=frame_folders, frame_rate=frame_rate
         ):
             if report or result.error:
                 kept.append(result)
             yield result
 
-    show_each(results(), format, partial(_write_ranking, is_calibrated=bool(classifier.panel.text_scorers)))
+    show_each(results(), format, _write_ranking)
     if report:
         from pipelines.reports import classification_report
 
@@ -87,14 +91,15 @@ def timeline(
     report: options.Report = None,
     format: options.OutputFormat = "table",
 ) -> None:
-    """Say when each action happens. The label is empty where none applies.
+    """Say when each action happens, and where none of them does.
 
     Example: zsar timeline holiday.mp4 --labels "surfing, eating" --report timeline.html
     """
     options.check_outputs({"report": report}, labels_file, edits)
-    classifier = _classifier(options.labels_from(labels, labels_file), choice, method, model, conceptnet, edits)
+    classifier = _classifier(labels, labels_file, choice, method, model, conceptnet, edits)
     spans = zsar.timeline(video, classifier, step_seconds=step, frame_rate=frame_rate)
-    show_each(spans, format)
+    shown = [replace(span, label=span.label or "(none)") for span in spans] if format == "table" else spans
+    show_each(shown, format)
     if report:
         from pipelines.reports import timeline_report
 
@@ -125,34 +130,56 @@ def search(
 
 
 def _classifier(
-    labels: list[str],
+    labels: list[str] | None,
+    labels_file: str | None,
     choice: PresetChoice,
     method: Method,
     model: str | None,
     conceptnet: str,
     edits: str | None,
     effort: Effort | None = None,
+    pose_model: str | None = None,
 ) -> "zsar.Classifier":
+    names = None if model and not (labels or labels_file) else options.labels_from(labels, labels_file)
     trained = zsar.Model.load(model, choice.parts.get("device", "auto")) if model else None
     preset = choice.resolve(trained.preset if trained else None)
     return zsar.Classifier(
-        labels, method=method, model=trained, preset=preset, conceptnet=conceptnet, edits=edits, effort=effort
+        names,
+        method=method,
+        model=trained,
+        preset=preset,
+        conceptnet=conceptnet,
+        edits=edits,
+        effort=effort,
+        engine=options.engine_with(pose_model),
     )
 
 
-def _write_ranking(result: "zsar.Classification", file: TextIO, *, is_calibrated: bool) -> None:
+def _write_ranking(result: "zsar.Classification", file: TextIO) -> None:
     if result.error:  # already reported
         return
+    title = result.video
+    if result.match is not None:
+        doubt = ": probably none of these" if result.match < _DOUBTFUL_MATCH else ""
+        title += f"  (match {result.match:.2f}{doubt})"
+    _write_predictions(result.predictions, file, title)
+    for each in result.people or ():
+        _write_predictions(each.predictions, file, f"Person {each.person}, at {each.box}")
+    if result.people == []:
+        file.write("Nobody was found.\n\n")
+
+
+def _write_predictions(predictions: list["Prediction"], file: TextIO, title: str) -> None:
     rows = [
         {
             "label": prediction.label,
             "score": prediction.score,
+            **({} if prediction.applies is None else {"applies": prediction.applies}),
             "objects seen, their weights and links": ", ".join(map(_described, prediction.evidence[:_TABLE_EVIDENCE])),
         }
-        for prediction in result.predictions
+        for prediction in predictions
     ]
-    doubt = ": probably none of these" if is_calibrated and (result.match or 0) < _DOUBTFUL_MATCH else ""
-    write_table(rows, file, title=f"{result.video}  (match {result.match:.2f}{doubt})")
+    write_table(rows, file, title=title)
     file.write("\n")
 
 

@@ -58,3 +58,16 @@ def test_results_rerun_to_their_figures(version, tmp_path):
     again = zsar.rerun(path, dataset=tmp_path)
     assert again.results["objects"].per_split == saved["results"]["objects"]["per_split"]
     assert [split.unseen for split in again.splits] == [split["unseen"] for split in saved["splits"]]
+
+
+def test_a_calibration(own_home):
+    class Calibrated(zsar.Scorer):
+        name, digest, framing, classes = "mine", "0123456789abcdef", zsar.Framing(8, 8), ("water",)
+
+        def encode(self, views):
+            return np.full((len(views), 1), np.exp(-4))
+
+    (own_home / "calibrations").mkdir()
+    shutil.copy(V1 / "calibration.json", own_home / "calibrations/0123456789abcdef.applies.json")
+    (result,) = zsar.classify(np.zeros((8, 8, 3), np.uint8), "swimming", engine=zsar.Engine([Calibrated()]))
+    assert result.match == pytest.approx(0.5, abs=1e-3)

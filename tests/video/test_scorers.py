@@ -74,24 +74,6 @@ def test_int8_and_half_precision_siglip_stay_close_to_transformers(pictures):
     assert types == {torch.float16} and (in_half * images).sum(axis=1).min() > 0.999
 
 
-@pytest.fixture(scope="module")
-def tiny_clip(tmp_path_factory):
-    folder, letters = tmp_path_factory.mktemp("clip"), [*"abcdefghijklmnopqrstuvwxyz."]
-    vocabulary = {
-        token: number
-        for number, token in enumerate([*letters, *(f"{t}</w>" for t in letters), "<|startoftext|>", "<|endoftext|>"])
-    }
-    tower = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
-    text = {**tower, "vocab_size": 56, "bos_token_id": 54, "eos_token_id": 55}
-    torch.manual_seed(0)
-    transformers.CLIPModel(
-        transformers.CLIPConfig(text_config=text, vision_config=tower, projection_dim=16)
-    ).save_pretrained(folder)
-    transformers.CLIPTokenizer(vocab=vocabulary, merges=[]).save_pretrained(folder)
-    transformers.CLIPImageProcessor().save_pretrained(folder)
-    return str(folder)
-
-
 def test_a_clip_folder_is_a_scorer(tiny_clip, pictures):
     scorer, (images, words) = (
         load_scorer(tiny_clip, "float32"),

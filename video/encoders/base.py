@@ -15,6 +15,7 @@ class Encoder(Protocol):
     digest: str
     framing: Framing
     sampling: Sampling = Sampling()
+    marks_empty_views: bool = False
 
     @property
     def identity(self) -> str:

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
+from video.blankness import is_blank
 from video.encoders.base import Encoder
 from video.encoders.network import Backend, Network
 from video.encoders.weights import ModelFiles, digest_of
 from video.framing import Framing
+from video.lettering import without_lettering
 from video.sampling import Sampling
 from zsar_base import progress
 from zsar_base.errors import ZsarError, first_line
@@ -26,8 +28,9 @@ _KEPT_CLASSES = 1000
 
 
 class ClassifierEncoder(Encoder):
-    """A frame's feature is its probability for each class."""
+    """A frame's feature is its probability for each class. Where it shows nothing but words at most, that is 0."""
 
+    marks_empty_views = True
     # A name from `timm.data.ImageNetInfo`, or the class names of a model trained on something else.
     class_list: str | list[str]
     _backend: Backend
@@ -42,13 +45,14 @@ class ClassifierEncoder(Encoder):
 
     @property
     def identity(self) -> str:
-        return self._network.identity
+        return f"{self._network.identity}-unlettered"
 
     def encode(self, views: np.ndarray) -> np.ndarray:
         probabilities = self._network(views[:, 0])
         if probabilities.shape[1] > _KEPT_CLASSES:
             floor = np.partition(probabilities, -_KEPT_CLASSES)[:, [-_KEPT_CLASSES]]
             probabilities[probabilities < floor] = 0
+        probabilities[[is_blank(without_lettering(frame)) for frame in views[:, 0]]] = 0
         return probabilities
 
 

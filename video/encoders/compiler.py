@@ -19,8 +19,10 @@ from zsar_base.errors import ZsarError, first_line, is_program_fault
 _one_at_a_time = threading.Lock()
 
 
-def compile_network(build: Callable[[], torch.nn.Module], example: np.ndarray, path: Path, *, int8: bool) -> None:
-    """The result takes one item at a time, under the name `input`."""
+def compile_network(
+    build: Callable[[], torch.nn.Module], example: np.ndarray, path: Path, *, int8: bool, any_size: bool = False
+) -> None:
+    """The result takes one item at a time, under the name `input`. With `any_size`, its height and width are free."""
     with _one_at_a_time, _quiet():
         module = build().eval()
         try:
@@ -28,6 +30,7 @@ def compile_network(build: Callable[[], torch.nn.Module], example: np.ndarray, p
                 module,
                 (torch.from_numpy(example[None]),),
                 input_names=["input"],
+                dynamic_shapes=(dict.fromkeys((1, 2), torch.export.Dim.AUTO),) if any_size else None,
                 opset_version=20,
                 verbose=False,
             )

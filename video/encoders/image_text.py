@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from video.blankness import is_blank, is_plain
 from video.encoders.base import Encoder
 from video.encoders.network import Backend, Network, Precision
 from video.encoders.weights import ModelFiles, loading
 from video.framing import Framing
+from video.lettering import without_lettering
 from video.runtime import Runtime
 from video.sampling import Sampling
 from zsar_base import progress
@@ -26,6 +28,19 @@ _FRAMING_DEFAULTS: dict[str, dict[str, Any]] = {
     "clip": {"size": 224, "resample": 3, "do_center_crop": True, "crop_size": 224},
 }
 _TEXT_BATCH = 32
+
+# A plain frame is a title card if its mean cosine with the first texts is this far above that with the others.
+_CARD_TEXTS = ("a title card with text.", "text on a plain background.", "film credits.")
+_PICTURE_TEXTS = (
+    "a photo.",
+    "a video frame.",
+    "a photo of a person.",
+    "a picture in a frame.",
+    "a video with subtitles.",
+    "a photo of an object.",
+    "a drawing.",
+)
+_CARD_LEAD = 0.022
 
 
 class TextEncoder:
@@ -89,7 +104,12 @@ class TextEncoder:
 
 
 class ImageEncoder(Encoder):
-    """A frame's feature is its unit vector, so any name can be scored later without decoding again."""
+    """A frame's feature is its unit vector, so any name can be scored later without decoding again.
+
+    Captions are painted out first. A blank frame or a title card has the feature 0.
+    """
+
+    marks_empty_views = True
 
     def __init__(self, files: ModelFiles, sampling: Sampling, backend: Backend) -> None:
         self._files = files
@@ -99,13 +119,27 @@ class ImageEncoder(Encoder):
         self.framing = _framing(_FRAMING_DEFAULTS[files.settings()["model_type"]] | files.image_settings())
         example = np.zeros((self.framing.height, self.framing.width, 3), np.uint8)
         self._network = Network(f"{self.digest}-{files.preprocessing_digest()}-image", self._build, example, backend)
+        self._encode_text = TextEncoder(files, backend.precision, backend.runtime)
 
     @property
     def identity(self) -> str:
-        return self._network.identity
+        return f"{self._network.identity}-unlettered"
 
     def encode(self, views: np.ndarray) -> np.ndarray:
-        return self._network(views[:, 0])
+        frames = views[:, 0]
+        cleaned = np.stack([without_lettering(frame) for frame in frames])
+        features = self._network(cleaned)
+        for frame, clean, feature in zip(frames, cleaned, features, strict=True):
+            if is_blank(clean):
+                feature[:] = 0
+            elif is_plain(frame):
+                as_shown = feature if np.array_equal(frame, clean) else self._network(frame[None])[0]
+                feature *= as_shown @ self._card_direction < _CARD_LEAD
+        return features
+
+    @cached_property
+    def _card_direction(self) -> np.ndarray:
+        return self._encode_text(_CARD_TEXTS).mean(axis=0) - self._encode_text(_PICTURE_TEXTS).mean(axis=0)
 
     def _build(self) -> "torch.nn.Module":
         from video.encoders.modules import image_tower

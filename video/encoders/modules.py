@@ -37,6 +37,21 @@ class Tower(nn.Module):
         return nn.functional.normalize(self._features(inputs).pooler_output.float(), dim=-1)
 
 
+class PersonBoxes(nn.Module):
+    """For each of DETR's queries, its box's centre and size as shares of the picture, and the chance of a person."""
+
+    def __init__(self, files: ModelFiles) -> None:
+        super().__init__()
+        processor = image_processor(files)
+        self.normalise = Normalise(processor.image_mean, processor.image_std)
+        self.model = pretrained("AutoModelForObjectDetection", files)
+        self._person = self.model.config.label2id["person"]
+
+    def forward(self, frames: Tensor) -> Tensor:
+        output = self.model(pixel_values=self.normalise(frames))
+        return torch.cat([output.pred_boxes, output.logits.softmax(dim=-1)[..., self._person, None]], dim=-1)
+
+
 def image_tower(files: ModelFiles) -> nn.Module:
     model, processor = pretrained("AutoModel", files), image_processor(files)
     mean, std = (processor.image_mean, processor.image_std) if processor.do_normalize else ([0.0] * 3, [1.0] * 3)

@@ -41,10 +41,17 @@ class Network:
     """Maps a batch to float32 rows, each independent of the others in the batch. It is loaded on first use."""
 
     def __init__(
-        self, identity: str, build: Callable[[], "torch.nn.Module"], example: np.ndarray, backend: Backend
+        self,
+        identity: str,
+        build: Callable[[], "torch.nn.Module"],
+        example: np.ndarray,
+        backend: Backend,
+        *,
+        any_size: bool = False,
     ) -> None:
         self._build = build
         self._example = example
+        self._any_size = any_size
         self._backend = backend
         self._on_cuda = uses_cuda(backend.device)
         arithmetic = _CUDA_ARITHMETIC[backend.precision] if self._on_cuda else backend.precision
@@ -81,7 +88,8 @@ class Network:
         with progress.step(f"Compiling the {kind} network for this CPU (once)"), replacing(path) as draft:
             from video.encoders.compiler import compile_network
 
-            compile_network(self._build, self._example, draft, int8=self._backend.precision == "int8")
+            int8 = self._backend.precision == "int8"
+            compile_network(self._build, self._example, draft, int8=int8, any_size=self._any_size)
         with replacing(_checksum_file(path)) as draft:
             draft.write_text(checksum(path))
 

@@ -27,10 +27,11 @@ class Pin(NamedTuple):
     digest: str
 
 
+DETR = "facebook/detr-resnet-50"
 # Stored graphs and models, and the shipped vectors, are bound to these exact files.
 PINS = {
     "google/siglip-base-patch16-224": Pin("7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed", "6385354766e5e16d"),
-    "facebook/detr-resnet-50": Pin("1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b", "6cd10981825edb23"),
+    DETR: Pin("1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b", "6cd10981825edb23"),
 }
 
 

@@ -11,19 +11,18 @@ from PIL import Image
 from torchvision.ops import batched_nms, box_convert, box_iou, roi_align
 
 from video.encoders.modules import image_processor, pretrained
-from video.encoders.weights import locate
+from video.encoders.weights import DETR, locate
 from video.errors import Unreadable, VideoError
-from video.readers.images import read_image
 from zsar.core.training import torch_device
 from zsar.engine import SHARED_ENGINE, Engine
 from zsar.hoi.annotations import Box
 from zsar.hoi.scenes import UNLABELLED, Scene
+from zsar.hoi.stills import Still
 from zsar_base.devices import Device, computing
 from zsar_base.errors import ZsarError, first_line
 from zsar_base.files import fingerprint
 from zsar_base.words import plain_words
 
-DETR = "facebook/detr-resnet-50"
 PERSON = "person"
 MAX_BOXES = 100
 
@@ -76,25 +75,25 @@ class Detector:
             plain_words(config["id2label"].get(str(n), "n/a")) for n in range(max(map(int, config["id2label"])) + 1)
         ]
 
-    def scene(self, image: str, boxes: Sequence[Detection] | None = None) -> Sighting:
+    def scene(self, still: Still, boxes: Sequence[Detection] | None = None) -> Sighting:
         """`boxes` take the place of detecting."""
         given = None if boxes is None else sorted(boxes, key=lambda detection: detection.label != PERSON)
-        readout = self._cached_readout(image, given)
+        readout = self._cached_readout(still, given)
         if given is None:
             found = zip(readout.boxes.tolist(), readout.classes.tolist(), readout.scores.tolist(), strict=True)
             given = [Detection(tuple(box), self._classes[int(number)], score) for box, number, score in found]
         return Sighting(given, self._scene(given, readout))
 
-    def _cached_readout(self, image: str, given: Sequence[Detection] | None) -> _Readout:
+    def _cached_readout(self, still: Still, given: Sequence[Detection] | None) -> _Readout:
         cache = self._engine.cache
         try:
-            prefix = f"{self.digest}|{self._device.type}|{fingerprint(image)}|{given}|"
+            prefix = f"{self.digest}|{self._device.type}|{fingerprint(still.path)}|{still.seconds}|{given}|"
             stored = [
                 found for name in _Readout._fields if (found := cache.get("detections", prefix + name)) is not None
             ]
-            picture = read_image(Path(image)) if len(stored) < len(_Readout._fields) else None
+            picture = still.picture() if len(stored) < len(_Readout._fields) else None
         except (OSError, Unreadable) as error:
-            raise VideoError(image, first_line(error)) from error
+            raise VideoError(still.path, first_line(error)) from error
         if picture is not None:
             readout = self._look(picture, given)
             cache.put("detections", {prefix + name: value.numpy() for name, value in readout._asdict().items()})

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
-from video.readers.images import read_image
 from zsar.hoi.annotations import Box, Interaction
 from zsar.hoi.detector import PERSON, Detection
+from zsar.hoi.stills import Still
 from zsar_base.figures import figure_file
 from zsar_base.files import PathLike
 
@@ -16,12 +15,12 @@ _FAINTEST = 0.3
 
 
 def draw_scene(
-    image: str, detections: Sequence[Detection], adjacency: np.ndarray, triples: Sequence[Interaction], out: PathLike
+    still: Still, detections: Sequence[Detection], adjacency: np.ndarray, triples: Sequence[Interaction], out: PathLike
 ) -> None:
     """Lines are the graph's links from people, wider where stronger. Faint links and triples are left out."""
     from matplotlib.patches import Rectangle
 
-    picture = read_image(Path(image))
+    picture = still.picture()
     with figure_file(out, 9, min(max(9 * picture.height / picture.width, 2), 18)) as figure:
         axes = figure.add_subplot()
         axes.imshow(picture)

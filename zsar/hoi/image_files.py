@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from video.paths import IMAGE_SUFFIXES, find_videos, walk
+from video.paths import walk
 from zsar.hoi.annotations import Annotations, Interaction, as_box, with_role
 from zsar.hoi.detector import MAX_BOXES, Detection
 from zsar_base.errors import ZsarError, parsing
@@ -49,16 +49,6 @@ class ImageNames:
         if len(paths) > 1:
             raise ZsarError(f"{name} could be {paths[0]} or {paths[1]}; name it with its folder")
         return paths[0] if paths else None
-
-
-def find_images(paths: Iterable[PathLike]) -> list[str]:
-    """Each file as given, and each folder's images."""
-    return [
-        file
-        for path in paths
-        for file in find_videos([path])
-        if not Path(path).is_dir() or Path(file).suffix.lower() in (*IMAGE_SUFFIXES, ".gif")
-    ]
 
 
 def locate_images(annotations: Annotations, folder: PathLike) -> list[str]:

@@ -2,23 +2,26 @@
 
 import dataclasses
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from video.encoders.weights import DETR
 from video.errors import VideoError
+from video.paths import find_videos
 from zsar.core import checkpoint
 from zsar.engine import Engine
 from zsar.hoi import triples
 from zsar.hoi.annotations import Annotations, Interaction, read_annotations
-from zsar.hoi.detector import DETR, Detection, Detector, Sighting
+from zsar.hoi.detector import Detection, Detector, Sighting
 from zsar.hoi.drawing import draw_scene
-from zsar.hoi.image_files import find_images, locate_images, read_boxes, read_predictions
+from zsar.hoi.image_files import locate_images, read_boxes, read_predictions
 from zsar.hoi.metrics import HicoScores, VcocoScores, hico_map, vcoco_role_ap
 from zsar.hoi.model import FAMILY, GpnnRecipe, HoiModel, HoiTraining, as_model
+from zsar.hoi.stills import Still, stills_of
 from zsar.results import Answer, Failure, Results
 from zsar_base import progress
 from zsar_base.devices import Device
@@ -34,7 +37,7 @@ _SCORED_TRIPLES = 100  # an image, as is usual on HICO-DET
 class ImagePrediction(Answer):
     """Either `error` says why the image could not be read, or `interactions` are its triples, best first.
 
-    `adjacency` is the inferred graph over `detections`.
+    `adjacency` is the inferred graph over `detections`. For a frame of a video, `seconds` is its time.
     """
 
     image: str
@@ -42,12 +45,12 @@ class ImagePrediction(Answer):
     detections: list[Detection] = field(default_factory=list)
     adjacency: list[list[float]] = field(default_factory=list)
     error: str | None = None
+    seconds: float | None = None
 
     def rows(self) -> list[dict[str, Any]]:
         blank = dict.fromkeys(each.name for each in dataclasses.fields(Interaction))
-        return [{"image": self.image, **row, "error": self.error} for row in map(vars, self.interactions)] or [
-            {"image": self.image, **blank, "error": self.error}
-        ]
+        rows = list(map(vars, self.interactions)) or [blank]
+        return [{"image": self.image, **row, "error": self.error, "seconds": self.seconds} for row in rows]
 
 
 def train_images(
@@ -88,7 +91,9 @@ def train_images(
     folder = None if out is None else checkpoint.prepare_folder(out, FAMILY)
     finder = Detector(detector, device, engine)
     scenes, failed = [], []
-    for image, outcome in zip(truth.images, _scenes(finder, paths, boxes), strict=True):
+    for image, (_, outcome) in zip(
+        truth.images, _scenes(finder, paths, boxes, lambda path: [Still(path)]), strict=True
+    ):
         if isinstance(outcome, Failure):
             failed.append(outcome)
         elif outcome.scene.is_person.any():
@@ -117,18 +122,18 @@ def predict_images(
     device: Device = "auto",
     engine: Engine | None = None,
 ) -> Results[ImagePrediction]:
-    """Score (person, verb, object) triples in images.
+    """Score (person, verb, object) triples in images, and in three frames of each video.
 
     Args:
         model: A model from `train_images`, or its folder.
-        images: Images, or folders of them.
+        images: Images and videos, or folders of them.
         draw: A folder for pictures of the triples and the inferred graph.
         top: Keep only so many triples of each image. By default 100.
         detector: Where the model's detector now is, if it has moved.
         boxes, device, engine: As for `train_images`.
 
     Returns:
-        For each image, its `interactions`, best first, its `detections` and their `adjacency`, or an `error`.
+        For each image or frame, its `interactions`, best first, its `detections` and their `adjacency`, or an `error`.
 
     Example:
         >>> hoi.predict_images("hoi-model", "photo.jpg")[0].interactions  # doctest: +SKIP
@@ -143,13 +148,13 @@ def predict_images(
         raise ZsarError(
             f"the model was trained with the detector {trained_with['name']}, and {finder.name} has other weights"
         )
-    paths = find_images(one_or_many(images))
+    paths = find_videos(one_or_many(images))
     folder = None if draw is None else claim_folder(draw, "pictures")
     results = Results[ImagePrediction]()
-    pictures = distinct_paths([Path(Path(path).name) for path in paths], ".png")
-    for path, picture, outcome in zip(paths, pictures, _scenes(finder, paths, boxes), strict=True):
+    stems = dict(zip(paths, distinct_paths([Path(Path(path).name) for path in paths], ""), strict=True))
+    for still, outcome in _scenes(finder, paths, boxes, stills_of):
         if isinstance(outcome, Failure):
-            results.append(ImagePrediction(path, error=outcome.error))
+            results.append(ImagePrediction(still.path, error=outcome.error))
             continue
         detections, scene = outcome
         found, adjacency = [], np.zeros((len(detections), len(detections)))
@@ -160,9 +165,10 @@ def predict_images(
             found = triples.scored_triples(
                 detections, outputs, *names, one_object_each=model.task == "vcoco", top=top or _SCORED_TRIPLES
             )
-        results.append(ImagePrediction(path, found, detections, adjacency.tolist()))
+        results.append(ImagePrediction(still.path, found, detections, adjacency.tolist(), seconds=still.seconds))
         if folder:
-            draw_scene(path, detections, adjacency, found, folder / picture)
+            moment = "" if still.seconds is None else f" at {still.seconds:.3f} s"
+            draw_scene(still, detections, adjacency, found, folder / f"{stems[still.path]}{moment}.png")
     return results
 
 
@@ -212,11 +218,14 @@ def _as_annotations(annotations: AnnotationFiles) -> Annotations:
     return annotations if isinstance(annotations, Annotations) else read_annotations(annotations)
 
 
-def _scenes(detector: Detector, paths: Sequence[str], boxes: PathLike | None) -> Iterator[Sighting | Failure]:
-    """An image that the table of boxes does not list goes through the detector."""
+def _scenes(
+    detector: Detector, paths: Sequence[str], boxes: PathLike | None, stills: Callable[[str], list[Still]]
+) -> Iterator[tuple[Still, Sighting | Failure]]:
+    """An image that the table of boxes does not list goes through the detector, as does every frame of a video."""
     given = {} if boxes is None else read_boxes(boxes, paths)
     for path in progress.track(paths, "Looking at images", len(paths)):
         try:
-            yield detector.scene(path, given.get(path))
+            for still in stills(path):
+                yield still, detector.scene(still, given.get(path) if still.seconds is None else None)
         except VideoError as error:
-            yield Failure.reported(path, error)
+            yield Still(path), Failure.reported(path, error)

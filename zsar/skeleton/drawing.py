@@ -7,12 +7,13 @@ import torch
 
 from zsar.skeleton.agcn import AdaptiveBlock
 from zsar.skeleton.feed import check_layout
-from zsar.skeleton.jobs import ClipSource, as_model
+from zsar.skeleton.jobs import as_model
 from zsar.skeleton.layouts import Layout, load_layout
 from zsar.skeleton.model import SkeletonModel
 from zsar.skeleton.pbgcn import PartBlock
 from zsar.skeleton.preprocessing import for_default
 from zsar.skeleton.readers import read_clip
+from zsar.skeleton.videos import ClipSource
 from zsar_base.devices import computing
 from zsar_base.errors import UsageError
 from zsar_base.figures import figure_file

@@ -5,32 +5,33 @@ import logging
 import os
 import time
 import typing
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from video.paths import is_video, walk
 from zsar.choices import SkeletonProtocol
 from zsar.core import checkpoint
+from zsar.engine import SHARED_ENGINE, Engine
 from zsar.results import Answer, Failure, Results, Tabular, Trained
 from zsar.skeleton.feed import Feed
 from zsar.skeleton.layouts import Layout, load_layout
 from zsar.skeleton.lists import HALVES, Entry, divide, read_list
 from zsar.skeleton.model import FAMILY, SkeletonModel
-from zsar.skeleton.readers import Clip, read_clip
+from zsar.skeleton.readers import Clip
+from zsar.skeleton.readers.keypoints import openpose_files
+from zsar.skeleton.reading import Prepared, Reading, prepared
 from zsar.skeleton.recipes import Recipe
+from zsar.skeleton.videos import LAYOUT, ClipSource, Nobody, read_clips
 from zsar_base import progress
 from zsar_base.devices import Device
 from zsar_base.errors import UsageError, ZsarError, check_at_least, check_choice
 from zsar_base.files import PathLike, one_or_many
 from zsar_base.maths import softmax
 from zsar_base.words import first_spellings, label_key
-
-ClipSource = PathLike | np.ndarray | Clip
-Read = TypeVar("Read")
 
 _PREDICTED_AT_ONCE = 256
 
@@ -39,20 +40,21 @@ log = logging.getLogger("zsar")
 
 @dataclass(frozen=True)
 class SkeletonTraining(Trained[SkeletonModel]):
-    """`losses` holds each network's loss in its last epoch."""
+    """`losses` holds each network's loss in its last epoch. Videos `without_people` were left out."""
 
     clips: int
     classes: int
     parameters: int
     epochs: int
     losses: dict[str, float]
+    without_people: int
 
 
 @dataclass(frozen=True)
 class SkeletonEvaluation(Tabular):
     """Top-1 accuracy in percent: the mean over folds, for the model and for each of its networks alone.
 
-    `duplicates` counts test clips whose coordinates equal a training clip's.
+    `duplicates` counts test clips whose coordinates equal a training clip's. Videos `without_people` count as wrong.
     """
 
     accuracy: float
@@ -61,6 +63,7 @@ class SkeletonEvaluation(Tabular):
     clips: int
     duplicates: int
     accuracy_without_duplicates: float | None
+    without_people: int
     failed: list[Failure]
 
 
@@ -72,41 +75,48 @@ class LabelScore:
 
 @dataclass(frozen=True)
 class SkeletonPrediction(Answer):
-    """Either `error` says why the file could not be used, or `predictions` ranks the labels, best first."""
+    """`predictions` ranks the labels, best first, unless `has_nobody`, or `error` says why the file was not used."""
 
     file: str
     predictions: list[LabelScore] = field(default_factory=list)
     error: str | None = None
+    has_nobody: bool = False
 
     def rows(self) -> list[dict[str, Any]]:
         ranked = [vars(prediction) for prediction in self.predictions] or [{"label": None, "score": None}]
-        return [{"file": self.file, **prediction, "error": self.error} for prediction in ranked]
+        return [
+            {"file": self.file, **prediction, "error": self.error, "has_nobody": self.has_nobody}
+            for prediction in ranked
+        ]
 
 
 def train(
     clips: PathLike | Iterable[tuple[ClipSource, str | int]],
     out: PathLike | None = None,
     *,
-    layout: Layout | PathLike,
+    layout: Layout | PathLike | None = None,
     recipe: Recipe | None = None,
     protocol: SkeletonProtocol = "listed",
     fold: int = 1,
     ignore: PathLike | None = None,
     seed: int = 0,
     device: Device = "auto",
+    engine: Engine | None = None,
 ) -> SkeletonTraining:
     """Train PB-GCN or 2s-AGCN.
 
     Args:
-        clips: A list's file or folder, whose training clips are used, or pairs of a clip and its label.
+        clips: A list's file or folder, whose training clips are used, or pairs of a clip and its label. A clip may be
+            a video.
         out: A folder to save the model in. With one, an interrupted run resumes when repeated.
-        layout: A built-in layout's name, a JSON file or a `Layout`.
+        layout: A built-in layout's name, a JSON file or a `Layout`. Videos need none.
         recipe: Which model, and its size. By default 2s-AGCN.
         protocol: Which clips train: "listed", "cross-subject", "cross-setup", "cross-view" or "halves".
         fold: Which of the ten halves.
         ignore: A file that names clips to leave out, one a line, such as NTU's list of missing skeletons.
         seed: Equal seeds give equal models.
         device: "auto", "cpu" or "cuda".
+        engine: An `Engine` to find poses with, instead of the shared one.
 
     Returns:
         The `model`, its last `losses`, its size, and the files that `failed`.
@@ -121,12 +131,13 @@ def train(
     check_at_least(0, seed=seed)
     if fold != 1 and protocol != "halves":
         raise UsageError("only the halves protocol has folds")
-    layout = load_layout(layout)
     if isinstance(clips, str | os.PathLike):
         clips = _pairs(divide(read_list(clips, ignore), protocol, fold, seed)[0])
-    folder = None if out is None else checkpoint.prepare_folder(out, FAMILY)
     examples = [(clip, str(label)) for clip, label in clips]
-    model, losses, failed = _trained(examples, recipe or Recipe(), layout, seed, device, folder)
+    layout = _layout_for([clip for clip, _ in examples], layout)
+    folder = None if out is None else checkpoint.prepare_folder(out, FAMILY)
+    reading = Reading(engine or SHARED_ENGINE)
+    model, losses = _trained(examples, recipe or Recipe(), layout, seed, device, reading, folder)
     model.protocol, model.fold = protocol, fold
     if folder:
         model.save(folder)
@@ -139,7 +150,8 @@ def train(
         epochs=max(map(len, losses.values())),
         losses={name: round(by_epoch[-1], 4) for name, by_epoch in losses.items()},
         seconds=time.monotonic() - started,
-        failed=failed,
+        without_people=len(reading.without_people),
+        failed=reading.failed,
     )
 
 
@@ -151,6 +163,7 @@ def evaluate(
     all_folds: bool = False,
     ignore: PathLike | None = None,
     device: Device = "auto",
+    engine: Engine | None = None,
 ) -> SkeletonEvaluation:
     """Measure top-1 accuracy on the clips that training left out; on all, if a list has no splits.
 
@@ -159,8 +172,7 @@ def evaluate(
         clips: A list's file or folder.
         protocol: Which clips are tested. By default, as in training.
         all_folds: Also train and test the other nine folds of the "halves" protocol.
-        ignore: As for `train`.
-        device: "auto", "cpu" or "cuda".
+        ignore, device, engine: As for `train`.
 
     Returns:
         The `accuracy` in percent, also for each fold and network, and without clips that duplicate a training clip.
@@ -173,20 +185,20 @@ def evaluate(
     check_choice("protocol", chosen := protocol or model.protocol, typing.get_args(SkeletonProtocol))
     if all_folds and {chosen, model.protocol} != {"halves"}:
         raise UsageError("only a model trained with the halves protocol has other folds")
-    folds = []
+    folds, reading = [], Reading(engine or SHARED_ENGINE)
+    _check_estimator(model, [entry.file for entry in entries], reading.engine)
     for fold in range(1, HALVES + 1) if all_folds else [model.fold]:
         trained, tested = divide(entries, chosen, fold, model.seed)  # type: ignore[arg-type]
         if not tested and any(entry.part for entry in entries):
             raise ZsarError(f"{clips}: has no test or val clips")
         if not tested and not model.trained_on:
             log.warning("This model does not record its training clips, so they may be among these; see --protocol.")
-        candidate, unread = model, list[Failure]()
+        candidate = model
         if fold != model.fold:
-            candidate, _, unread = _trained(_pairs(trained), model.feed.recipe, model.feed.layout, model.seed, device)
-        hits, fresh, failed = _test(candidate, tested or entries)
-        folds.append((hits, fresh, unread + failed))
-    right = [hits for hits, _, _ in folds]
-    is_fresh = np.concatenate([fresh for _, fresh, _ in folds])
+            candidate, _ = _trained(_pairs(trained), model.feed.recipe, model.feed.layout, model.seed, device, reading)
+        folds.append(_test(candidate, tested or entries, reading))
+    right = [hits for hits, _ in folds]
+    is_fresh = np.concatenate([fresh for _, fresh in folds])
     per_fold = [100 * float(hits["all"].mean()) for hits in right]
     return SkeletonEvaluation(
         accuracy=float(np.mean(per_fold)),
@@ -197,7 +209,8 @@ def evaluate(
         accuracy_without_duplicates=(
             100 * float(np.concatenate([hits["all"] for hits in right])[is_fresh].mean()) if is_fresh.any() else None
         ),
-        failed=list(dict.fromkeys(failure for _, _, failed in folds for failure in failed)),
+        without_people=len(set(reading.without_people)),
+        failed=list(dict.fromkeys(reading.failed)),
     )
 
 
@@ -207,17 +220,19 @@ def predict(
     *,
     top: int | None = None,
     device: Device = "auto",
+    engine: Engine | None = None,
 ) -> Results[SkeletonPrediction]:
     """Rank the model's labels for each clip.
 
     Args:
         model: A `SkeletonModel`, or its folder.
-        clips: One or several files, or arrays [frames, joints, coordinates].
+        clips: One or several of: a pose file, an array [frames, joints, coordinates], a video, a folder of videos.
         top: Keep only so many of the best labels.
-        device: "auto", "cpu" or "cuda".
+        device, engine: As for `train`.
 
     Returns:
-        For each clip, its `predictions` of `label` and `score`, best first, or an `error`.
+        For each clip, its `predictions` of `label` and `score`, best first, or an `error`. A video in which no
+        pose is found has no predictions, and `has_nobody`.
 
     Example:
         >>> len(skeleton.predict("pose-model", "wave2.npy")[0].predictions)
@@ -225,23 +240,55 @@ def predict(
     """
     check_at_least(1, top=top)
     model = as_model(model, device)
-    sources = iter(one_or_many(clips, np.ndarray, Clip))
+    engine = engine or SHARED_ENGINE
+    sources = [each for source in one_or_many(clips, np.ndarray, Clip) for each in _videos_under(source) or [source]]
+    _check_estimator(model, sources, engine)
+    read = progress.track(read_clips(sources, engine), "Reading clips", len(sources))
+    outcomes = (prepared(model.feed, each) if isinstance(each, Clip) else each for each in read)
     results = Results[SkeletonPrediction]()
-    while batch := list(itertools.islice(sources, _PREDICTED_AT_ONCE)):
-        outcomes = [_attempt(source, lambda source: model.feed.prepare(read_clip(source))) for source in batch]
-        prepared = [outcome for outcome in outcomes if not isinstance(outcome, Failure)]
-        scores = iter(softmax(np.sum(list(model.logits(prepared).values()), axis=0, dtype=float)) if prepared else ())
-        for source, outcome in zip(batch, outcomes, strict=True):
+    while batch := list(itertools.islice(outcomes, _PREDICTED_AT_ONCE)):
+        usable = [outcome.points for outcome in batch if isinstance(outcome, Prepared)]
+        scores = iter(softmax(np.sum(list(model.logits(usable).values()), axis=0, dtype=float)) if usable else ())
+        for outcome in batch:
             if isinstance(outcome, Failure):
-                results.append(SkeletonPrediction(_name(source), error=outcome.error))
+                results.append(SkeletonPrediction(outcome.file, error=outcome.error))
+            elif isinstance(outcome, Nobody):
+                results.append(SkeletonPrediction(outcome.name, has_nobody=True))
             else:
                 ranked = sorted(map(LabelScore, model.labels, next(scores).tolist()), key=lambda item: -item.score)
-                results.append(SkeletonPrediction(_name(source), ranked[:top]))
+                results.append(SkeletonPrediction(outcome.name, ranked[:top]))
     return results
 
 
 def as_model(model: SkeletonModel | PathLike, device: Device = "auto") -> SkeletonModel:
     return model if isinstance(model, SkeletonModel) else SkeletonModel.load(model, device)
+
+
+def _layout_for(sources: Sequence[ClipSource], given: Layout | PathLike | None) -> Layout:
+    if not any(map(is_video, sources)) and given is None:
+        raise UsageError("pose files need a layout, such as --layout coco17")
+    layout = load_layout(given or LAYOUT)
+    if any(map(is_video, sources)) and len(layout.joints) != len(load_layout(LAYOUT).joints):
+        raise UsageError(f"poses from videos have the layout {LAYOUT}, not {layout}")
+    return layout
+
+
+def _check_estimator(model: SkeletonModel, sources: Sequence[ClipSource], engine: Engine) -> None:
+    """Each estimator places joints in its own way, and a model learns that too."""
+    if not any(map(is_video, sources)):
+        return
+    if len(model.feed.layout.joints) != len(load_layout(LAYOUT).joints) or model.feed.coordinates != 2:
+        has = f"{model.feed.coordinates}D clips in {model.feed.layout}"
+        raise ZsarError(f"poses from videos are 2D and in the layout {LAYOUT}, but this model learnt from {has}")
+    if (learnt := model.pose_estimator) and learnt["digest"] != (current := engine.pose_estimator.record)["digest"]:
+        raise ZsarError(f"the model learnt from the poses of {learnt['name']}, and {current['name']} has other weights")
+
+
+def _videos_under(source: ClipSource) -> list[ClipSource]:
+    """A folder may also be one clip of OpenPose's."""
+    if not isinstance(source, str | os.PathLike) or not Path(source).is_dir() or openpose_files(Path(source)):
+        return []
+    return list(filter(is_video, walk(os.fspath(source))))
 
 
 def _trained(
@@ -250,72 +297,46 @@ def _trained(
     layout: Layout,
     seed: int,
     device: Device,
+    reading: Reading,
     folder: Path | None = None,
-) -> tuple[SkeletonModel, dict[str, list[float]], list[Failure]]:
-    """The model, its networks' losses by epoch, and the clips that it could not use."""
-    clips, labels, unread = _read_all(examples, read_clip)
+) -> tuple[SkeletonModel, dict[str, list[float]]]:
+    """The model, and its networks' losses by epoch."""
+    clips = [(clip, label) for clip, label in reading.clips(examples) if clip]
     if not clips:
-        raise ZsarError("none of the training clips could be read")
-    feed = Feed.fitted_to(clips, recipe, layout)
-    read, labels, unfit = _read_all(list(zip(clips, labels, strict=True)), partial(_prepared, feed))
-    spelling = first_spellings(labels)
-    labels = [spelling[label] for label in labels]
+        raise ZsarError("none of the training clips could be read, or has a person in it")
+    feed = Feed.fitted_to([clip for clip, _ in clips], recipe, layout)
+    usable = [(each, label) for each, label in reading.prepared(clips, feed) if each]
+    spelling = first_spellings([label for _, label in usable])
+    labels = [spelling[label] for _, label in usable]
     if len(set(labels)) < 2:
         raise ZsarError("training needs usable clips of at least two labels")
     model = SkeletonModel.untrained(feed, sorted(set(labels)), seed, device)
-    model.trained_on = [digest for _, digest in read]
-    return model, model.fit([prepared for prepared, _ in read], labels, folder), unread + unfit
+    model.trained_on = [each.digest for each, _ in usable]
+    if any(is_video(source) for source, _ in examples):
+        model.pose_estimator = reading.engine.pose_estimator.record
+    return model, model.fit([each.points for each, _ in usable], labels, folder)
 
 
 def _pairs(entries: Iterable[Entry]) -> list[tuple[ClipSource, str]]:
     return [(entry.file, entry.label) for entry in entries]
 
 
-def _prepared(feed: Feed, source: ClipSource) -> tuple[np.ndarray, str]:
-    clip = read_clip(source)
-    return feed.prepare(clip), clip.digest
-
-
-def _test(model: SkeletonModel, tested: list[Entry]) -> tuple[dict[str, np.ndarray], np.ndarray, list[Failure]]:
-    """Which clips each network, and "all" together, got right; which are not duplicates; which failed."""
+def _test(model: SkeletonModel, tested: list[Entry], reading: Reading) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Which clips each network, and "all" together, got right; and which are not duplicates."""
     known = set(model.trained_on)
-    read, labels, failed = _read_all(_pairs(tested), partial(_prepared, model.feed))
-    if not read:
+    examples = list(reading.prepared(reading.clips(_pairs(tested)), model.feed))
+    if not (usable := [each for each, _ in examples if each]):
         raise ZsarError("none of the test clips could be used")
-    if known.issuperset(digest for _, digest in read):
+    if known.issuperset(each.digest for each in usable):
         log.warning("The model was trained on every one of these clips, so this is training accuracy.")
     number = {label_key(label): index for index, label in enumerate(model.labels)}
-    if unknown := sorted({label for label in labels if label_key(label) not in number}):
+    if unknown := sorted({label for _, label in examples if label_key(label) not in number}):
         log.warning("The model never saw these labels, so their clips count as wrong: %s", ", ".join(unknown))
-    truth = np.array([number.get(label_key(label), -1) for label in labels])
-    logits = model.logits([prepared for prepared, _ in read])
+    truth = np.array([number.get(label_key(label), -1) for each, label in examples if each])
+    logits = model.logits([each.points for each in usable])
     logits["all"] = np.sum(list(logits.values()), axis=0)
+    missed = len(examples) - len(usable)
     return (
-        {name: each.argmax(axis=1) == truth for name, each in logits.items()},
-        np.array([d not in known for _, d in read]),
-        failed,
+        {name: np.pad(each.argmax(axis=1) == truth, (0, missed)) for name, each in logits.items()},
+        np.array([each.digest not in known for each in usable] + [True] * missed),
     )
-
-
-def _read_all(
-    examples: Sequence[tuple[ClipSource, str]], read: Callable[[ClipSource], Read]
-) -> tuple[list[Read], list[str], list[Failure]]:
-    results, labels, failed = [], [], []
-    for source, label in progress.track(examples, "Reading clips", len(examples)):
-        if isinstance(outcome := _attempt(source, read), Failure):
-            failed.append(outcome)
-        else:
-            results.append(outcome)
-            labels.append(label)
-    return results, labels, failed
-
-
-def _attempt(source: ClipSource, read: Callable[[ClipSource], Read]) -> Read | Failure:
-    try:
-        return read(source)
-    except ZsarError as error:
-        return Failure.reported(_name(source), error)
-
-
-def _name(source: ClipSource) -> str:
-    return source.name if isinstance(source, Clip) else "<array>" if isinstance(source, np.ndarray) else str(source)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from video.class_folders import by_class
+from video.paths import is_video, walk
 from zsar.choices import SkeletonProtocol
 from zsar_base.errors import UsageError, ZsarError
 from zsar_base.files import PathLike, read_text
@@ -34,19 +36,19 @@ class Entry:
 
 
 def read_list(path: PathLike, ignore: PathLike | None = None) -> list[Entry]:
-    """A table of `file`, `label` and optionally `split`, or a folder of files named as in NTU, N-UCLA or HDM05.
+    """A table of `file`, `label` and optionally `split`, or a folder: of files named as in NTU, N-UCLA or HDM05, or
+    with a sub-folder of videos or `.npy` files for each class.
 
     `ignore` lists clips to leave out. By default that is NTU's own list, if it is in the folder.
     """
     path = Path(path)
-    entries = _named_files(path) if path.is_dir() else _table(path)
+    entries = (_named_files(path) or _class_folders(path)) if path.is_dir() else _table(path)
     lists = [ignore] if ignore else path.glob("*missing_skeletons*.txt")
     ignored = {_clip_name(line.strip()) for file in lists for line in read_text(file).split("\n")}
     entries = [entry for entry in entries if _clip_name(entry.file.name) not in ignored]
     if not entries:
-        raise ZsarError(
-            f"{path}: lists no clips" if path.is_file() else f"{path}: has no clips named as in NTU, N-UCLA or HDM05"
-        )
+        lack = "has no folder of videos or .npy files for each class, and no clips named as in NTU, N-UCLA or HDM05"
+        raise ZsarError(f"{path}: {'lists no clips' if path.is_file() else lack}")
     return entries
 
 
@@ -86,6 +88,12 @@ def _named_files(folder: Path) -> list[Entry]:
     patterns = {".skeleton": _NTU_NAME, ".json": _UCLA_NAME, ".amc": _HDM05_NAME}
     files = (file for file in sorted(folder.rglob("*")) if file.suffix in patterns)
     return [Entry(file, match["label"]) for file in files if (match := patterns[file.suffix].fullmatch(file.stem))]
+
+
+def _class_folders(root: Path) -> list[Entry]:
+    """Poses that lie beside their videos would count each clip twice, so the videos are taken if there are any."""
+    files = list(filter(is_video, walk(str(root)))) or map(str, sorted(root.rglob("[!.]*.npy")))
+    return [Entry(Path(each.file), each.label, each.part) for each in by_class(str(root), files)]
 
 
 def _trains(entry: Entry, protocol: SkeletonProtocol) -> bool:

@@ -40,6 +40,7 @@ class SkeletonModel:
     protocol: str = "listed"
     fold: int = 1
     trained_on: list[str] = field(default_factory=list, repr=False)  # each clip's digest
+    pose_estimator: dict[str, str] | None = None  # its name and digest, if the model learnt from videos
 
     @classmethod
     @computing()
@@ -101,7 +102,9 @@ class SkeletonModel:
         }
 
     def save(self, folder: PathLike) -> None:
-        header = {name: getattr(self, name) for name in ("labels", "seed", "protocol", "fold", "trained_on")}
+        header = {
+            name: getattr(self, name) for name in ("labels", "seed", "protocol", "fold", "trained_on", "pose_estimator")
+        }
         header["feed"] = dataclasses.asdict(self.feed)
         # Spelt out, so that the model opens whatever the defaults become.
         header["feed"]["recipe"] |= self.feed.recipe.dimensions._asdict()
@@ -116,7 +119,11 @@ class SkeletonModel:
             model = cls.untrained(feed, header["labels"], header["seed"], device)
             model.networks.load_state_dict(checkpoint.to_state("weights", arrays))
             return dataclasses.replace(
-                model, protocol=header["protocol"], fold=header["fold"], trained_on=header["trained_on"]
+                model,
+                protocol=header["protocol"],
+                fold=header["fold"],
+                trained_on=header["trained_on"],
+                pose_estimator=header.get("pose_estimator"),
             )
 
 

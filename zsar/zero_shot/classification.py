@@ -4,6 +4,7 @@ import dataclasses
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,15 +14,18 @@ from kg.graph import Graph
 from kg.labels import as_labels
 from video.errors import VideoError
 from video.features import CachedVideo
+from video.sampling import SEGMENTS
 from video.sources import Source, VideoLike, Videos, as_sources
 from zsar.choices import Effort, Method
 from zsar.engine import Engine
 from zsar.presets import Preset
 from zsar.presets import preset as named_preset
 from zsar.results import Failure, Results
-from zsar.zero_shot.answers import Classification, Evidence, Prediction
+from zsar.zero_shot.answers import Classification, Evidence, Person, Prediction
+from zsar.zero_shot.evidence import Witness
 from zsar.zero_shot.graphs import Edits, Labels, as_edits
 from zsar.zero_shot.scoring.adaptation import adapted
+from zsar.zero_shot.scoring.calibration import note_uncalibrated
 from zsar.zero_shot.scoring.effort import ROUNDS, Settled, rank_videos
 from zsar.zero_shot.scoring.observations import Observations, Panel
 from zsar.zero_shot.scoring.pipeline import Pipeline
@@ -31,12 +35,14 @@ from zsar_base.devices import Device
 from zsar_base.errors import UsageError, ZsarError, check_at_least, check_choice
 from zsar_base.files import PathLike
 from zsar_base.forks import unforked
-from zsar_base.maths import top_indices
 
 if TYPE_CHECKING:
+    from video.people.estimator import PoseEstimator
     from zsar.zero_shot.tsgcn.model import Model
 
-_EVIDENCE_OBJECTS = 5
+# What is seen for a more doubtful label is seldom really there.
+_LEAST_APPLIES_FOR_EVIDENCE, _LEAST_SCORE_FOR_EVIDENCE = 0.3, 0.04
+_MOST_PEOPLE = 50
 _EXPLAINED_LABELS = 10  # unless the caller names a number of labels
 
 log = logging.getLogger("zsar")
@@ -49,14 +55,16 @@ class _Scored:
     name: str
     settled: Settled
     scores: np.ndarray
-    match: float
+    applies: np.ndarray
+    standing_out: np.ndarray
+    people: "list[tuple[list[int], _Scored]] | None" = None  # each with their box
 
 
 class Classifier:
     """One list of labels, ready for any number of videos.
 
     Args:
-        labels: Action names, as a list or as one text with commas.
+        labels: Action names, as a list or as one text with commas. By default, the model's classes.
         method: "fused", "name", "objects" or "tsgcn".
         model: A trained `Model`, or its folder.
         preset: "modern", "paper" or a `Preset`. By default the model's, or else "modern".
@@ -74,7 +82,7 @@ class Classifier:
     @unforked()
     def __init__(
         self,
-        labels: Labels,
+        labels: Labels | None = None,
         *,
         method: Method = "fused",
         model: "Model | PathLike | None" = None,
@@ -88,11 +96,11 @@ class Classifier:
         check_choice("effort", effort or "full", tuple(ROUNDS))
         if method == "tsgcn" and model is None:
             raise UsageError("the method tsgcn needs a trained model; `zsar train` makes one")
-        self.labels = as_labels(labels)
         self.method = method
         changes = as_edits(edits)
         chosen = named_preset(preset or "modern")
         trained = None if model is None else _as_model(model, chosen.device)
+        self.labels = as_labels(trained.seen if trained and labels is None else () if labels is None else labels)
         self.pipeline = Pipeline(trained.preset if trained and preset is None else chosen, engine)
         self._effort = effort or ("full" if self.pipeline.preset.sampling == "all" else "balanced")
         if method == "name":
@@ -108,6 +116,10 @@ class Classifier:
         _note_unmatched(self.graph, [label.text for label in self.labels])
         self.panel = Panel(self.pipeline.scorers, self.graph)
         self.ranker = Ranker(self.labels, self.panel, trained.on(self.graph) if trained else None)
+        self._witness = Witness(self.panel)
+        self.is_calibrated = self.ranker.judge.is_calibrated
+        if not self.is_calibrated:
+            note_uncalibrated(self.pipeline.preset.scorer)
 
     def classify(
         self,
@@ -115,11 +127,14 @@ class Classifier:
         *,
         top: int | None = None,
         adapt: bool = False,
+        people: bool = False,
         frame_folders: bool = False,
         frame_rate: float | None = None,
     ) -> Results[Classification]:
         """Rank the labels for each video. The arguments and the result are those of `zsar.classify`."""
-        return Results(self.stream(videos, top=top, adapt=adapt, frame_folders=frame_folders, frame_rate=frame_rate))
+        return Results(
+            self.stream(videos, top=top, adapt=adapt, people=people, frame_folders=frame_folders, frame_rate=frame_rate)
+        )
 
     def stream(
         self,
@@ -127,22 +142,26 @@ class Classifier:
         *,
         top: int | None = None,
         adapt: bool = False,
+        people: bool = False,
         frame_folders: bool = False,
         frame_rate: float | None = None,
     ) -> Iterator[Classification]:
         """As `classify`, but yields each result when it is ready and, unless adapting, keeps none."""
         check_at_least(1, top=top)
         sources = as_sources(videos, frame_folders, frame_rate)
-        outcomes = progress.track(self.pipeline.map(self._score, sources), "Classifying", len(sources))
+        score = partial(self._score_with_people, self.pipeline.engine.pose_estimator) if people else self._score
+        outcomes = progress.track(self.pipeline.map(score, sources), "Classifying", len(sources))
         for outcome in _adapted(list(outcomes)) if adapt else outcomes:
             if isinstance(outcome, VideoError):
-                yield Classification(outcome.video, error=Failure.reported(outcome.video, outcome).error)
+                error = Failure.reported(outcome.video, outcome).error
+                yield Classification(outcome.video, error=error, people=[] if people else None)
             else:
                 yield self._explained(outcome, top)
 
     def segment_scores(self, video: VideoLike, objects: Sequence[str]) -> dict[str, list[float]]:
         """How strongly each of these objects of the graph shows in each of the video's 16 segments."""
-        (outcome,) = self.pipeline.map(self.panel.observe, [Source(video)])
+        observe = partial(self.panel.observe_moments, moments=range(SEGMENTS), of=SEGMENTS)
+        (outcome,) = self.pipeline.map(observe, [Source(video)])
         if isinstance(outcome, VideoError):
             raise outcome
         return {name: outcome.scores[0, :, self.graph.objects.index(name)].tolist() for name in objects}
@@ -152,46 +171,72 @@ class Classifier:
             return self.panel.observe(video, segments)
 
         (settled,) = rank_videos(self.ranker, self.method, self._effort, np.array([video.duration_seconds]), observe)
-        return _Scored(
-            video.name, settled, settled.ranking.scores[0], float(self.ranker.match(settled.observations)[0])
-        )
+        (applies,) = self.ranker.judge.applies(self.panel.observe(video, settled.covering))
+        standing_out = self.panel.standing_out(video, settled.covering)
+        return _Scored(video.name, settled, settled.ranking.scores[0], applies, standing_out)
+
+    def _score_with_people(self, estimator: "PoseEstimator", video: CachedVideo) -> _Scored:
+        from video.people.closeups import close_up
+
+        found, people = estimator.people(video), []
+        for track in found.tracks[:_MOST_PEOPLE]:
+            with CachedVideo(close_up(video, found, track), "pyav", self.pipeline.engine.cache) as own:
+                people.append((found.usual_box(track), self._score(own)))
+        if len(found.tracks) > _MOST_PEOPLE:
+            log.warning(
+                "%s: of %d people, the %d most prominent are ranked.", video.name, len(found.tracks), _MOST_PEOPLE
+            )
+        return dataclasses.replace(self._score(video), people=people)
 
     @unforked()
     def _explained(self, video: _Scored, top: int | None) -> Classification:
         ranking = video.settled.ranking
         (graph_shares,) = ranking.through_graph / np.maximum(ranking.scores, 1e-300)
         order = sorted(range(len(self.labels)), key=lambda index: (-video.scores[index], self.labels[index].phrase))
-        evidence = self._evidence(video.settled.observations.scores[0], order[: top or _EXPLAINED_LABELS])
+        evidence = self._evidence(video, order[: top or _EXPLAINED_LABELS])
         predictions = [
             Prediction(
-                self.labels[index].text, float(video.scores[index]), float(graph_shares[index]), evidence.get(index, [])
+                self.labels[index].text,
+                float(video.scores[index]),
+                float(graph_shares[index]),
+                evidence.get(index, []),
+                float(video.applies[index]) if self.is_calibrated else None,
             )
             for index in order[:top]
         ]
-        return Classification(video.name, video.match, predictions, len(video.settled.segments))
+        match = float(video.applies.max()) if self.is_calibrated else None
+        result = Classification(video.name, match, predictions, len(video.settled.segments))
+        if video.people is None:
+            return result
+        people = [
+            Person(number, box, self._explained(own, top).predictions)
+            for number, (box, own) in enumerate(video.people, 1)
+        ]
+        return dataclasses.replace(result, people=people)
 
-    def _evidence(self, scores: np.ndarray, labels: Sequence[int]) -> dict[int, list[Evidence]]:
-        if self.method == "name":
+    def _evidence(self, video: _Scored, labels: Sequence[int]) -> dict[int, list[Evidence]]:
+        is_plausible = (video.applies >= _LEAST_APPLIES_FOR_EVIDENCE) | (not self.is_calibrated)
+        is_plausible &= video.scores >= min(_LEAST_SCORE_FOR_EVIDENCE, video.scores.max())
+        # Nothing that is seen can show an absence.
+        labels = [label for label in labels if is_plausible[label] and not self.ranker.judge.claims[label].denied]
+        if self.method == "name" or not labels:
             return {}
-        mean_scores = scores.mean(axis=0)
-        evidence: dict[int, list[Evidence]] = {label: [] for label in labels}
-        for label, terms in zip(labels, self.ranker.contributions(self.method, scores, labels), strict=True):
-            links_to = self.graph.object_links(self.labels[label].text)
-            for index in top_indices(terms, min(_EVIDENCE_OBJECTS, int((terms > 0).sum()))):
-                name = self.graph.objects[index]
-                links = links_to[name]
-                evidence[label].append(
-                    Evidence(name, float(terms[index]), links[0].source, float(mean_scores[index]), links)
-                )
-        return evidence
+        (scores,) = video.settled.observations.scores
+        return {
+            label: self._witness.evidence(
+                self.labels[label].text, video.scores[label], terms, scores.mean(axis=0), video.standing_out
+            )
+            for label, terms in zip(labels, self.ranker.contributions(self.method, scores, labels), strict=True)
+        }
 
 
 def classify(
     videos: Videos,
-    labels: Labels,
+    labels: Labels | None = None,
     *,
     top: int | None = None,
     adapt: bool = False,
+    people: bool = False,
     frame_folders: bool = False,
     frame_rate: float | None = None,
     method: Method = "fused",
@@ -207,9 +252,10 @@ def classify(
     Args:
         videos: One or several of: a file, a folder to search, a file's bytes, a binary file object, or uint8 RGB
             frames [T, H, W, 3].
-        labels: Action names, as a list or as one text with commas.
+        labels: Action names, as a list or as one text with commas. By default, the model's classes.
         top: Keep only so many of the best labels.
         adapt: Let the videos inform one another. Each one's scores then depend on the rest of the batch.
+        people: Also rank the labels for each person, from that person's part of the picture.
         frame_folders: Take each folder of images as one video.
         frame_rate: The frames a second of arrays and frame folders. By default 25.
         method, model, preset, conceptnet, edits, effort, engine: As for `Classifier`.
@@ -232,7 +278,9 @@ def classify(
         effort=effort,
         engine=engine,
     )
-    return classifier.classify(videos, top=top, adapt=adapt, frame_folders=frame_folders, frame_rate=frame_rate)
+    return classifier.classify(
+        videos, top=top, adapt=adapt, people=people, frame_folders=frame_folders, frame_rate=frame_rate
+    )
 
 
 def _adapted(outcomes: list[_Scored | VideoError]) -> list[_Scored | VideoError]:

@@ -53,7 +53,7 @@ Spread = Callable[[Preset, Sequence[str]], Iterator[VideoFeatures | VideoError]]
 def score_videos(pipeline: Pipeline, videos: Iterable[str]) -> Iterator[VideoFeatures | VideoError]:
     def score(video: CachedVideo) -> VideoFeatures:
         video.entries_used = defaultdict(dict)
-        features = [video.features(scorer) for scorer in pipeline.scorers]
+        features = [video.sample(scorer) for scorer in pipeline.scorers]
         return VideoFeatures(features, video.was_decoded, video.entries_used)
 
     return pipeline.map(score, map(Source, videos))

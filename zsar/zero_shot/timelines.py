@@ -1,9 +1,8 @@
 """When each action happens in a long video."""
 
-import itertools
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,35 +15,53 @@ from zsar.presets import Preset
 from zsar.results import Results
 from zsar.zero_shot.classification import Classifier
 from zsar.zero_shot.graphs import Edits, Labels
+from zsar.zero_shot.smoothing import best_paths, runs
 from zsar_base import progress
 from zsar_base.errors import UsageError
 from zsar_base.files import PathLike
-from zsar_base.maths import in_pieces
+from zsar_base.maths import in_pieces, logit
 
 if TYPE_CHECKING:
     from zsar.zero_shot.tsgcn.model import Model
 
 _STEPS_AT_ONCE = 64
-# The cost of changing label, in nats: high where the picture stays the same, low across a cut.
+# The cost of an event's starting or ending, in nats: higher where the picture stays the same, low across a cut.
 _SAME_SHOT_COSINE, _CUT_COSINE = 0.85, 0.65
-_CHANGE_COST, _CUT_COST = 10.0, 0.5
-# An action does not show in every one of its frames, so "none" needs this much more evidence.
-_LABEL_ODDS = 1.5
+_CHANGE_COST, _CUT_COST = 2.0, 0.5
+# Among events that overlap, the one that heads the span changes this many times less readily.
+_HEADING_COST_FACTOR = 4
+# A frame counts for at most so many nats either way, so that one odd frame decides nothing.
+_MOST_EVIDENCE = 5.0
 
 
 @dataclass(frozen=True)
 class Span:
-    """`label` is None where none applies. `score` is the mean probability of that, over the span."""
+    """`label` is None where none applies, and `also` has the other labels that apply throughout.
+
+    `score` is the mean over the span of the label's `applies`, or of 1 - `match`. It is None without a calibration.
+    """
 
     start_seconds: float
     end_seconds: float
     label: str | None
-    score: float
+    score: float | None
+    also: list[str] = field(default_factory=list)
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [vars(self) | {"also": "; ".join(self.also)}]
+
+
+class _Steps(NamedTuple):
+    """Each label's `applies` and ranking `scores` [T, labels], and each frame's cosine with the one before, [T]."""
+
+    applies: np.ndarray
+    scores: np.ndarray
+    likeness: np.ndarray
 
 
 def timeline(
     video: VideoLike,
-    labels: Labels | Classifier,
+    labels: Labels | Classifier | None = None,
     *,
     step_seconds: float = 0.5,
     frame_rate: float | None = None,
@@ -59,14 +76,14 @@ def timeline(
 
     Args:
         video: One video, in any form that `classify` takes. A folder is taken as its frames.
-        labels: Action names, or a `Classifier`, whose own settings then apply.
+        labels: Action names, or a `Classifier`, whose own settings then apply. By default, the model's classes.
         step_seconds: The time between the frames that are scored.
         frame_rate: The frames a second of an array or a folder of frames.
         method, model, preset, conceptnet, edits, engine: As for `Classifier`.
 
     Returns:
-        Spans that cover the video, each with `start_seconds`, `end_seconds`, `label` and `score`. The label is None
-        where none applies.
+        Spans that cover the video, each with `start_seconds`, `end_seconds`, `label`, `score` and `also`. The label
+        is None where none applies, and `also` has any others that do.
 
     Example:
         >>> [span.label for span in zsar.timeline("holiday.webm", ["a cartoon rabbit"])]
@@ -92,42 +109,54 @@ def timeline(
 
 
 def _spans(video: CachedVideo, classifier: Classifier, step_seconds: float) -> Results[Span]:
-    steps = math.ceil(video.duration_seconds / step_seconds)
-    pieces, likeness, previous = [], [], None
-    with progress.step("Watching", steps) as advance:
-        for some in in_pieces(steps, _STEPS_AT_ONCE):
-            observations = classifier.panel.observe(video, some, of=steps).by_segment()
-            match = classifier.ranker.match(observations)[:, None]
-            match = _LABEL_ODDS * match / (_LABEL_ODDS * match + 1 - match)
-            probabilities = classifier.ranker.rank(classifier.method, observations).scores
-            pieces.append(np.hstack([match * probabilities, 1 - match]).astype(np.float32))
-            vectors = np.vstack([observations.vectors[0] if previous is None else previous, observations.vectors])
-            likeness.append((vectors[1:] * vectors[:-1]).sum(axis=1))
-            previous = vectors[-1]
-            advance(len(some))
-
-    probabilities = np.concatenate(pieces)
-    costs = np.interp(np.concatenate(likeness), (_CUT_COSINE, _SAME_SHOT_COSINE), (_CUT_COST, _CHANGE_COST))
+    steps = _watched(video, classifier, math.ceil(video.duration_seconds / step_seconds))
+    costs = np.interp(steps.likeness, (_CUT_COSINE, _SAME_SHOT_COSINE), (_CUT_COST, _CHANGE_COST))
     # Evidence counts by the second, so that a finer step does not make the labels flicker.
-    path = best_path(np.log(probabilities + 1e-3) * min(2 * step_seconds, 1), costs)
-    names = [*(label.text for label in classifier.labels), None]
-    seconds = video.duration_seconds / steps
+    costs /= min(2 * step_seconds, 1)
+    is_on = _events(steps.applies, costs)
+    headings = _headings(steps.scores, is_on, costs)
+
+    names = [label.text for label in classifier.labels]
+    seconds = video.duration_seconds / len(is_on)
     spans = Results[Span]()
-    for state, group in itertools.groupby(range(len(path)), path.__getitem__):
-        run = list(group)
-        times = round(run[0] * seconds, 3), round((run[-1] + 1) * seconds, 3)
-        spans.append(Span(*times, names[state], float(probabilities[run, state].mean())))
+    for run in runs(zip(headings.tolist(), map(bytes, is_on), strict=True)):
+        heading, applies = headings[run.start], steps.applies[run]
+        is_none = heading == len(names)
+        score = 1 - applies.max(axis=1).mean() if is_none else applies[:, heading].mean()
+        spans.append(
+            Span(
+                round(run.start * seconds, 3),
+                round(run.stop * seconds, 3),
+                None if is_none else names[heading],
+                float(score) if classifier.is_calibrated else None,
+                [names[label] for label in np.flatnonzero(is_on[run.start]) if label != heading],
+            )
+        )
     return spans
 
 
-def best_path(scores: np.ndarray, change_costs: np.ndarray) -> list[int]:
-    """Viterbi: a state for each step that maximises Σ scores[t, state], less change_costs[t] for each change at t."""
-    totals, stays, leaders = np.zeros(scores.shape[1]), np.empty(scores.shape, bool), []
-    for step, (row, cost) in enumerate(zip(scores, change_costs, strict=True)):
-        leaders.append(int(totals.argmax()))
-        stays[step] = totals >= totals.max() - cost
-        totals = np.maximum(totals, totals.max() - cost) + row
-    path = [int(totals.argmax())]
-    for step in range(len(scores) - 1, 0, -1):
-        path.append(path[-1] if stays[step, path[-1]] else leaders[step])
-    return path[::-1]
+def _watched(video: CachedVideo, classifier: Classifier, count: int) -> _Steps:
+    pieces, previous = [], None
+    with progress.step("Watching", count) as advance:
+        for some in in_pieces(count, _STEPS_AT_ONCE):
+            observations = classifier.panel.observe_moments(video, some, of=count).by_segment()
+            applies = classifier.ranker.judge.applies(observations)
+            scores = classifier.ranker.rank(classifier.method, observations).scores
+            vectors = np.vstack([observations.vectors[0] if previous is None else previous, observations.vectors])
+            pieces.append((applies.astype(np.float32), scores.astype(np.float32), np.vecdot(vectors[1:], vectors[:-1])))
+            previous = vectors[-1]
+            advance(len(some))
+    return _Steps(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _events(applies: np.ndarray, change_costs: np.ndarray) -> np.ndarray:
+    """Whether each label is on at each step. Each is smoothed on its own, so that no label can erase another."""
+    evidence = np.clip(logit(applies), -_MOST_EVIDENCE, _MOST_EVIDENCE)
+    return best_paths(np.stack([np.zeros_like(evidence), evidence], axis=-1), change_costs).astype(bool)
+
+
+def _headings(scores: np.ndarray, is_on: np.ndarray, change_costs: np.ndarray) -> np.ndarray:
+    """At each step, the best of the labels that are on, by number; or one past the last, for none."""
+    of_labels = np.where(is_on, np.log(scores + 1e-3), -np.inf)
+    of_none = np.where(is_on.any(axis=1), -np.inf, 0)
+    return best_paths(np.column_stack([of_labels, of_none])[:, None], _HEADING_COST_FACTOR * change_costs)[:, 0]

@@ -4,23 +4,11 @@ import numpy as np
 import pytest
 import torch
 
+from toys import MOVING, performance
 from zsar import skeleton
 from zsar.skeleton import Clip, Recipe, load_layout
 from zsar.skeleton.feed import Feed
 from zsar.skeleton.lists import divide, read_list
-
-MOVING = {"wave": [7, 9], "kick": [13, 15], "nod": [0, 1, 2]}
-
-
-def performance(label, seed, joints=17):
-    """A 2D figure, in pixels with confidences, some of whose joints swing."""
-    random = np.random.default_rng(seed)
-    frames = int(random.integers(8, 40))
-    points = np.tile(np.random.default_rng(0).uniform(0, 1, (joints, 3)) * (60, 200, 1), (frames, 1, 1))
-    points[:, MOVING[label], :2] += 70 * np.sin(np.linspace(0, 6, frames))[:, None, None]
-    points[..., :2] = points[..., :2] * random.uniform(0.5, 2) + random.uniform(0, 500, 2)
-    points[random.random((frames, joints)) < 0.05] = 0
-    return points
 
 
 @pytest.fixture(scope="module")

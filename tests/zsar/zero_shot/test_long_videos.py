@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import media
 import zsar
 from video import sources
-from zsar.zero_shot.timelines import best_path
+from zsar.zero_shot.smoothing import best_paths
 from zsar_base.files import home
 
 
@@ -33,7 +33,8 @@ def test_the_best_path_beats_every_other(steps, seed):
     def total(path):
         return scores[range(steps), path].sum() - costs[1:] @ (np.diff(path) != 0)
 
-    assert total(best_path(scores, costs)) == pytest.approx(max(map(total, itertools.product(range(3), repeat=steps))))
+    (found,) = best_paths(scores[:, None], costs).T
+    assert total(found) == pytest.approx(max(map(total, itertools.product(range(3), repeat=steps))))
 
 
 def test_search_follows_its_folder(cli, joined, footage, tmp_path, monkeypatch):

@@ -6,8 +6,8 @@ import torch
 from scipy import sparse
 
 import zsar
-from kg.graph import Edge, Graph
 from literal.tsgcn import LiteralTSGCN
+from toys import toy_problem
 from zsar.zero_shot.scoring.observations import Observations
 from zsar.zero_shot.tsgcn import fitting
 from zsar.zero_shot.tsgcn import network as tsgcn
@@ -55,27 +55,6 @@ def test_the_papers_size():
     network = TSGCN(500, 1588, zsar.preset("paper").widths, None)
     sizes = [sum(p.numel() for p in part.parameters()) for part in network.children()]
     assert [round(size / 1e6, 2) for size in sizes] == [3.65, 3.65, 7.57]
-
-
-def toy_problem():
-    """Each action has two objects of its own, and its videos show them among noise."""
-    random, actions = np.random.default_rng(0), np.repeat(np.arange(8), 12)
-    vectors = np.concatenate(
-        [own := random.normal(size=(8, 24)), np.repeat(own, 2, axis=0) + random.normal(size=(16, 24)) / 3]
-    )
-    edges = [Edge(thing // 2, 8 + thing, "UsedFor", 0.5, "conceptnet") for thing in range(16)]
-    graph = Graph(
-        [f"action {n}" for n in range(8)],
-        [f"thing {n}" for n in range(16)],
-        vectors.astype(np.float32),
-        edges,
-        [[]] * 8,
-    )
-    return (
-        graph,
-        (random.random((96, 2, 16)) + np.repeat(np.eye(8), 2, axis=1)[actions, None]).astype(np.float32),
-        actions,
-    )
 
 
 @pytest.mark.parametrize("name", ["modern", "paper"])

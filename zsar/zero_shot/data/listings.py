@@ -5,16 +5,17 @@ import filecmp
 import logging
 import os
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from kg.label_files import read_label_file
-from video.paths import MEDIA_SUFFIXES, is_clutter, walk, without_media_suffix
+from video.class_folders import by_class
+from video.paths import MEDIA_SUFFIXES, walk, without_media_suffix
 from zsar_base.errors import ZsarError
 from zsar_base.files import PathLike, read_text
-from zsar_base.parts import Part, part_named, split_off_part
+from zsar_base.parts import Part, part_named
 from zsar_base.tables import find_header, read_table
 from zsar_base.words import label_key
 
@@ -49,20 +50,9 @@ class Example:
 def in_folders(root: str, frame_folders: bool) -> list[Example]:
     """CLASS/video, or PART/CLASS/video."""
     videos = walk(root, frame_folders=frame_folders) or map(str, sorted(Path(root).rglob("*.npz")))
-    inner_of = {video: Path(video).relative_to(root) for video in videos}
-    inner_of = {
-        v: inner for v, inner in inner_of.items() if inner.parent.name and not any(map(is_clutter, inner.parent.parts))
-    }
-    part_of = _part_folders(root, list(inner_of.values()))
     examples = [
-        Example(video, inner, inner.parts[bool(part_of)], _source(inner), part_of.get(inner.parts[0]))
-        for video, inner in inner_of.items()
-        if not part_of or len(inner.parts) > 2
+        Example(file, inner, label, _source(inner), part) for file, inner, label, part in by_class(root, videos)
     ]
-    if part_of and not examples:
-        raise ZsarError(f"{root}: its sub-folders are parts, not classes, and they hold no folders of classes")
-    if len(examples) < len(inner_of):
-        log.warning("%s: %d videos are in no class's folder, and are left out.", root, len(inner_of) - len(examples))
     _refuse_copied_parts(root, examples)
     return examples
 
@@ -87,25 +77,6 @@ class _Line:
     label: str
     source: str = ""
     split: str = ""
-
-
-def _part_folders(root: str, inner_paths: list[Path]) -> dict[str, Part]:
-    """The top folders by the part that each is; empty if they are classes."""
-    tops = {inner.parts[0]: split_off_part(inner.parts[0]) for inner in inner_paths}
-    has_classes = {inner.parts[0] for inner in inner_paths if len(inner.parts) > 2}
-    # `k400_train` is a part beside `k400_val`, but `weight training` is a class.
-    siblings = Counter(words for part, words in set(tops.values()) if part)
-    parts = {
-        name: part
-        for name, (part, words) in tops.items()
-        if part and (siblings[words] > 1 or (not words and name in has_classes))
-    }
-    if parts and (others := sorted(tops.keys() - parts.keys())):
-        raise ZsarError(
-            f"{root}: its sub-folders are parts, not classes, but {others[0]!r} is no part; "
-            f"move it out, or give one part, such as {Path(root, min(parts))}"
-        )
-    return parts
 
 
 def _refuse_copied_parts(root: str, examples: list[Example]) -> None:

@@ -31,7 +31,7 @@ from zsar_base.maths import in_pieces, unit
 FOLDER_NAME = "libraries"
 MOMENT_SECONDS = 2.0
 
-_FORMAT = Format("search index", 2)
+_FORMAT = Format("search index", 3)
 _MOMENTS_AT_ONCE = 256
 
 
@@ -46,7 +46,7 @@ class IndexEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class SearchIndex:
-    """`moments` has a row for each moment: its frame vector, then its baseline (see `TextSpace.baseline`).
+    """`moments` has a row for each moment: its frame vector, then its `TextSpace.frame_cues`.
 
     `entries` are by the path inside the folder, in the order of their rows. A video's rows are evenly spread over
     its duration.
@@ -116,7 +116,7 @@ def _indexed(
     def rows_of(video: CachedVideo) -> _Addition:
         count = math.ceil(video.duration_seconds / MOMENT_SECONDS)
         pieces = (unit(video.features(scorer, some, of=count)) for some in in_pieces(count, _MOMENTS_AT_ONCE))
-        moments = np.concatenate([np.column_stack([piece, text.baseline(piece)]) for piece in pieces])
+        moments = np.concatenate([np.column_stack([piece, text.frame_cues(piece)]) for piece in pieces])
         return _Addition(video.name.removeprefix(root), video.duration_seconds, moments)
 
     if not names:

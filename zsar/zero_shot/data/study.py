@@ -10,7 +10,8 @@ import numpy as np
 
 from kg.conceptnet.sources import open_conceptnet
 from kg.graph import Graph
-from kg.labels import as_labels
+from kg.labels import Label, as_labels
+from kg.negation import claim_of
 from kg.vocabulary import Vocabulary
 from video.errors import VideoError
 from video.features import CachedVideo
@@ -132,11 +133,14 @@ class Study:
     def _from_videos(
         self, dataset: Dataset, panel: Panel, segments: Sequence[int] | None
     ) -> Iterator[_Reading | VideoError]:
+        # A label that denies is judged frame by frame.
+        keeps_apart = segments or any(claim_of(Label(name)).denied for name in self.graph.actions)
+
         def read(video: CachedVideo) -> _Reading:
             observations = panel.observe(video, segments)
             means = {name: features.mean(axis=1, keepdims=True) for name, features in observations.features.items()}
             return _Reading(
-                observations if segments else Observations(observations.scores, means), video.duration_seconds
+                observations if keeps_apart else Observations(observations.scores, means), video.duration_seconds
             )
 
         return self.pipeline.map(read, (Source(example.video, dataset.frame_rate) for example in dataset.examples))

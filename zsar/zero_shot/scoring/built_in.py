@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kg.imagenet import imagenet_classes, open_vocabulary
+from kg.imagenet import imagenet_classes, open_vocabulary, screened
 from kg.vocabulary import Vocabulary
 from video.encoders.classifier import GOOGLENET, ClassifierEncoder, GoogLeNetEncoder, TimmEncoder
 from video.encoders.image_text import TEXT_TOKENS, ImageEncoder
@@ -56,17 +56,18 @@ class ImageTextScorer(ImageEncoder, Scorer):
     def object_scores(self, objects: Sequence[str]) -> ObjectScores:
         """By how many standard deviations a frame matches the object better than it matches just any, or 0."""
         vectors = self.text_space.object_vectors(objects)
-        background = self.text_space.background
+        return lambda features: self._above_usual(features, dot_products(features, vectors))
 
-        def scores(features: np.ndarray) -> np.ndarray:
-            usual = dot_products(features, background)
-            above = dot_products(features, vectors) - usual.mean(axis=1, keepdims=True)
-            return np.maximum(above / usual.std(axis=1, keepdims=True), 0)
-
-        return scores
+    def evidence_bar(self, features: np.ndarray) -> np.ndarray:
+        return self._above_usual(features, self.text_space.outstanding_cosine(features)[:, None])[:, 0]
 
     def link_logits(self, support: np.ndarray) -> np.ndarray:
-        return self.text_space.calibration.link_sharpness * support
+        return self.text_space.constants.link_sharpness * support
+
+    def _above_usual(self, features: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+        usual = dot_products(features, self.text_space.background)
+        spread = np.maximum(usual.std(axis=1, keepdims=True), 1e-12)  # an empty frame has none
+        return np.maximum((cosines - usual.mean(axis=1, keepdims=True)) / spread, 0)
 
 
 class _ClassifierScorer(ClassifierEncoder, Scorer):
@@ -76,7 +77,8 @@ class _ClassifierScorer(ClassifierEncoder, Scorer):
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary.of_classes(self._described_classes)
+        everything = Vocabulary.of_classes(self._described_classes)
+        return screened(everything) if isinstance(self.class_list, str) else everything
 
     @cached_property
     def _described_classes(self) -> list[tuple[str, str]]:

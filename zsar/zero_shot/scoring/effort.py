@@ -1,6 +1,11 @@
-"""How much of each video is looked at. `classify` and `evaluate` both get their scores from `rank_videos`."""
+"""How much of each video is looked at. `classify` and `evaluate` both get their scores from `rank_videos`.
+
+A video is first covered: frames are added while they differ from one another, whatever the labels are. `applies` and
+the evidence rest on those frames. The ranking goes on from there until it is settled.
+"""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,16 +24,19 @@ ROUNDS: dict[Effort, list[list[int]]] = {
 }
 _CLEAR_LEAD = 3.0  # times the runner-up's score
 # A frame or two can speak for one shot, but a longer video is likely to have several.
-_ONE_SHOT_SECONDS = 20
+_ONE_FRAME_SECONDS = 3
+_FEW_FRAMES_SECONDS = 20
+_SAME_SHOT_COSINE = 0.8
 
 # From some videos' numbers, and some segments, to what was seen there.
 Observe = Callable[[np.ndarray, list[int]], Observations]
 
 
 class Settled(NamedTuple):
-    """Videos whose answer is final, by number, with what it rests on."""
+    """Videos whose answer is final, by number, with what it rests on. The `covering` segments are the first part."""
 
     videos: np.ndarray
+    covering: list[int]
     segments: list[int]
     observations: Observations
     ranking: Ranking
@@ -38,14 +46,42 @@ def rank_videos(
     ranker: Ranker, method: Method, effort: Effort, durations_seconds: np.ndarray, observe: Observe
 ) -> Iterator[Settled]:
     """Yields each video once, in groups that needed the same segments."""
-    is_long = (durations_seconds > _ONE_SHOT_SECONDS) & (effort == "balanced")
-    yield from _in_rounds(ranker, method, ROUNDS[effort], np.flatnonzero(~is_long), observe)
-    yield from _in_rounds(ranker, method, ROUNDS["full"], np.flatnonzero(is_long), observe)
+    for videos, rounds in _covered(effort, durations_seconds, observe):
+        yield from _in_rounds(ranker, method, rounds, videos, observe)
+
+
+def _covered(
+    effort: Effort, durations_seconds: np.ndarray, observe: Observe
+) -> Iterator[tuple[np.ndarray, list[list[int]]]]:
+    """Groups of videos, each with its rounds. The first round holds all the segments that cover them."""
+    rounds = ROUNDS[effort]
+    is_long = (durations_seconds > _FEW_FRAMES_SECONDS) & (effort == "balanced")
+    yield np.flatnonzero(is_long), ROUNDS["full"]
+    videos = np.flatnonzero(~is_long)
+    for count in range(1, len(rounds) + 1):
+        segments = sorted(chain(*rounds[:count]))
+        if count == len(rounds) or not len(videos):
+            is_covered = np.ones(len(videos), bool)
+        elif len(segments) == 1:
+            is_covered = durations_seconds[videos] <= _ONE_FRAME_SECONDS
+        else:
+            is_covered = _has_no_lone_frame(observe(videos, segments))
+        yield videos[is_covered], [segments, *rounds[count:]]
+        videos = videos[~is_covered]
+
+
+def _has_no_lone_frame(observations: Observations) -> np.ndarray:
+    """Whether each frame is like another. A shot that was met only once suggests that there are more."""
+    vectors = observations.by_segment().vectors
+    vectors = vectors.reshape(len(observations), -1, vectors.shape[-1])
+    nearest_two = np.sort(np.vecdot(vectors[:, :, None], vectors[:, None]))[:, :, -2:]  # one is the frame itself
+    return (nearest_two >= _SAME_SHOT_COSINE).all(axis=(1, 2)) | observations.is_empty
 
 
 def _in_rounds(
     ranker: Ranker, method: Method, rounds: list[list[int]], videos: np.ndarray, observe: Observe
 ) -> Iterator[Settled]:
+    covering = rounds[0]
     segments: list[int] = []
     earlier_best = np.full(len(videos), -1)
     for added in rounds:
@@ -53,15 +89,14 @@ def _in_rounds(
             return
         segments = sorted(segments + added)
         observations = observe(videos, segments)
-        ranking = ranker.rank(method, observations)
-        if added is rounds[-1]:
-            yield Settled(videos, segments, observations, ranking)
+        ranking = ranker.rank(method, observations, observations.of_segments(list(map(segments.index, covering))))
+        if added is rounds[-1] or len(ranker.nodes) == 1:
+            yield Settled(videos, covering, segments, observations, ranking)
             return
         best = ranking.scores.argmax(axis=1)
-        if len(ranker.nodes) == 1:  # there is nothing to rank, but more frames still inform `match`
-            is_settled = np.zeros(len(videos), bool)
-        elif len(segments) == 1:  # some label leads on a title card too, so it has to match as well
-            is_settled = _leads_clearly(ranking.scores) & (ranker.match(observations) >= 0.5)
+        if len(segments) == 1:  # some label leads on any frame, so it has to apply as well
+            applies = ranker.judge.applies(observations, even_prior=True)
+            is_settled = _leads_clearly(ranking.scores) & (applies[np.arange(len(videos)), best] >= 0.5)
         else:
             best_by_segment = ranker.rank(method, observations.by_segment()).scores.argmax(axis=1)
             all_agree = (best_by_segment.reshape(len(videos), -1) == best[:, None]).all(axis=1)
@@ -69,7 +104,7 @@ def _in_rounds(
             earlier_best = best
         if is_settled.any():
             settled_ranking = Ranking(*(part[is_settled] for part in ranking))
-            yield Settled(videos[is_settled], segments, observations[is_settled], settled_ranking)
+            yield Settled(videos[is_settled], covering, segments, observations[is_settled], settled_ranking)
         videos = videos[~is_settled]
         earlier_best = earlier_best[~is_settled]
 

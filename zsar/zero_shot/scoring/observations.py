@@ -8,12 +8,13 @@ import numpy as np
 
 from kg.graph import Graph
 from kg.labels import Label
-from kg.vocabulary import named_like
+from kg.vocabulary import named_like, object_name
 from video.features import CachedVideo
-from video.sampling import SEGMENTS
 from zsar.zero_shot.scoring.scorer import ObjectScores, Scorer
 from zsar_base.errors import ZsarError
 from zsar_base.maths import unit
+
+_LEAST_SHARE_OF_SEGMENTS = 0.25
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class Observations:
         """Unit vectors [B, D]."""
         return unit(self.features[scorer].mean(axis=1))
 
+    @cached_property
+    def is_empty(self) -> np.ndarray:
+        """Whether no scorer saw anything in a video, [B]."""
+        return ~np.any([array.any(axis=(1, 2)) for array in (self.scores, *self.features.values())], axis=0)
+
     @property
     def vectors(self) -> np.ndarray:
         """Unit vectors, by which videos resemble one another."""
@@ -67,7 +73,11 @@ class Panel:
         unclaimed = dict(enumerate(graph.objects))
         claims = {}
         for scorer in sorted(scorers, key=lambda scorer: scorer.vocabulary.is_open):
-            known = set(graph.objects if scorer.vocabulary.is_open else scorer.vocabulary.names)
+            known = set(
+                graph.objects
+                if scorer.vocabulary.is_open
+                else [*scorer.vocabulary.names, *map(object_name, scorer.classes)]
+            )
             claims[scorer.name] = np.array([column for column, name in unclaimed.items() if name in known], int)
             unclaimed = {column: name for column, name in unclaimed.items() if name not in known}
         if unclaimed:
@@ -79,9 +89,23 @@ class Panel:
         self.columns = [claims[scorer.name] for scorer in scorers]
         self.text_scorers = [scorer for scorer in scorers if scorer.text_space]
 
-    def observe(self, video: CachedVideo, segments: Sequence[int] | None = None, of: int = SEGMENTS) -> Observations:
-        """These of `of` equal stretches of one video; by default all of them."""
-        return self.from_features([video.features(scorer, segments, of) for scorer in self.scorers])
+    def observe(self, video: CachedVideo, segments: Sequence[int] | None = None) -> Observations:
+        """For judging a whole video by some of its 16 segments; by default by all of them."""
+        return self.from_features([video.sample(scorer, segments) for scorer in self.scorers])
+
+    def observe_moments(self, video: CachedVideo, moments: Sequence[int], of: int) -> Observations:
+        """Exactly these of `of` equal stretches of a video, even where they show nothing."""
+        return self.from_features([video.features(scorer, moments, of) for scorer in self.scorers])
+
+    def standing_out(self, video: CachedVideo, segments: Sequence[int]) -> np.ndarray:
+        """Which of the graph's objects stand out in these segments among all that their scorer knows, [O]."""
+        stands_out = np.zeros(len(self.graph.objects), bool)
+        for scorer, (columns, object_scores) in zip(self.scorers, self._object_scores, strict=True):
+            features = video.sample(scorer, segments)
+            scores = object_scores(features)
+            by_segment = (scores > 0) & (scores >= scorer.evidence_bar(features)[:, None])
+            stands_out[columns] = by_segment.mean(axis=0) >= _LEAST_SHARE_OF_SEGMENTS
+        return stands_out
 
     def from_features(self, features: Sequence[np.ndarray]) -> Observations:
         """One video, from each scorer's features [T, D]."""

@@ -101,6 +101,7 @@ class Pipeline:
             "preset": dataclasses.asdict(self.preset),
             "vectors": identity,
             "conceptnet": conceptnet.origin,
+            "screened": True,  # see `Graph.hidden_nodes`
             "unknown_words": _report_unknown_words(graph, vectors),
         }
         words = vectors.to_arrays() if isinstance(vectors, WordVectors) and is_skip_gram else {}

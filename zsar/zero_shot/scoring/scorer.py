@@ -8,12 +8,16 @@ import numpy as np
 
 from kg.vocabulary import Vocabulary, object_name
 from video.encoders.base import Encoder
+from zsar.zero_shot.scoring.calibration import Calibration, calibration_of
 from zsar.zero_shot.scoring.text_space import TextSpace
 
 # Features [T, D] to scores [T, objects].
 ObjectScores = Callable[[np.ndarray], np.ndarray]
 
 _LEAST_SUPPORT = 1e-6
+# A thing stands out if it is among so many of the best, and has this share of the very best one's score.
+_OUTSTANDING_THINGS = 5
+_OUTSTANDING_SHARE = 0.1
 
 
 class Scorer(Encoder, Protocol):
@@ -51,6 +55,11 @@ class Scorer(Encoder, Protocol):
         """The things that a graph may link to. By default, the classes."""
         return Vocabulary.of_names(self.classes)
 
+    @property
+    def calibration(self) -> Calibration | None:
+        """What turns its scores into `applies`. `zsar.calibrate` fits it."""
+        return calibration_of(self, has_text=self.text_space is not None)
+
     def object_scores(self, objects: Sequence[str]) -> ObjectScores:
         """The function from features to the scores of these things. By default, classes of one name are added."""
         from scipy import sparse
@@ -60,6 +69,11 @@ class Scorer(Encoder, Protocol):
         places = tuple(np.array(pairs, int).reshape(-1, 2).T)
         adding = sparse.csr_array((np.ones(len(pairs), np.float32), places), shape=(len(objects), len(self.classes)))
         return lambda features: (adding @ features.T).T
+
+    def evidence_bar(self, features: np.ndarray) -> np.ndarray:
+        """For each of these features [T, D], the least score that stands out among the whole vocabulary."""
+        best = np.sort(features)[:, -_OUTSTANDING_THINGS:]
+        return np.maximum(best[:, 0], _OUTSTANDING_SHARE * best[:, -1])
 
     def link_logits(self, support: np.ndarray) -> np.ndarray:
         """From each label's support, Σ link weight × score, to its logit. The default, log, suits probabilities."""

@@ -1,29 +1,31 @@
-"""The ImageNet-21k object names with their SigLIP text vectors, which would take minutes to encode.
+"""The open vocabulary with its SigLIP text vectors, which would take minutes to encode. `make vocabulary` writes it."""
 
-`make vocabulary` regenerates the file.
-"""
-
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from kg.imagenet import open_vocabulary
 from kg.vocabulary import Vocabulary
 from zsar_base.archive import Format
 
 OBJECT_PROMPT = "a photo of a {}."
 
-_FORMAT = Format("vocabulary", 1)
-_PATH = Path(__file__).with_name("imagenet21k-siglip.npz")
+_FORMAT = Format("vocabulary", 2)
+_PATH = Path(__file__).with_name("objects-siglip.npz")
 
 
 @dataclass(frozen=True, eq=False)
 class Shipped:
-    """Vectors are stored as the mean plus int8 multiples of a step per dimension."""
+    """Vectors are stored as the mean plus int8 multiples of a step per dimension.
+
+    The `reference_names`, from ImageNet-21k, have vectors whether or not they are in the vocabulary. Scores are
+    measured against a sample of them, and stored graphs link to them, so they never change.
+    """
 
     vocabulary: Vocabulary
+    reference_names: list[str]
     model_digest: str
     row_of: dict[str, int]
     mean: np.ndarray
@@ -39,26 +41,16 @@ class Shipped:
 @cache
 def shipped() -> Shipped:
     header, arrays = _FORMAT.read(_PATH)
-    names = header["names"]
-    vocabulary = Vocabulary(names, header["synonyms"], [""] * len(names), is_open=True)
-    return Shipped(vocabulary, header["model"], {name: row for row, name in enumerate(names)}, **arrays)
+    names, synonyms = header["names"], header["vocabulary"]
+    vocabulary = Vocabulary(list(synonyms), list(synonyms.values()), [""] * len(synonyms), is_open=True)
+    row_of = {name: row for row, name in enumerate(names)}
+    return Shipped(vocabulary, names[: header["references"]], header["model"], row_of, **arrays)
 
 
-def regenerate() -> None:
-    from video.encoders.image_text import TextEncoder
-    from video.encoders.weights import locate
-    from zsar.engine import SHARED_ENGINE
-    from zsar.presets import SIGLIP
-
-    vocabulary = open_vocabulary()
-    encode = TextEncoder(locate(SIGLIP, SHARED_ENGINE.cache), "int8", SHARED_ENGINE)
-    vectors = encode([OBJECT_PROMPT.format(name) for name in vocabulary.names])
-    mean = vectors.mean(axis=0)
-    step = np.abs(vectors - mean).max(axis=0) / 127
-    codes = np.round((vectors - mean) / step).astype(np.int8)
-    header = {"model": encode.digest, "names": vocabulary.names, "synonyms": vocabulary.synonyms}
-    _FORMAT.write(_PATH, header, {"mean": mean, "step": step, "codes": codes})
-
-
-if __name__ == "__main__":
-    regenerate()
+def write_shipped(synonyms: Mapping[str, list[str]], new_vectors: Mapping[str, np.ndarray]) -> None:
+    """Replace the vocabulary: each name with its synonyms. The vectors that are already there stay as they are."""
+    header, arrays = _FORMAT.read(_PATH)
+    vectors = np.reshape(list(new_vectors.values()), (-1, len(arrays["mean"])))
+    codes = np.round((vectors - arrays["mean"]) / arrays["step"]).clip(-127, 127).astype(np.int8)
+    header |= {"names": [*header["names"], *new_vectors], "vocabulary": synonyms}
+    _FORMAT.write(_PATH, header, arrays | {"codes": np.concatenate([arrays["codes"], codes])})

@@ -1,5 +1,6 @@
 """Labels and object names as vectors of an image-text model."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -11,14 +12,16 @@ from video.encoders.image_text import TextEncoder
 from video.encoders.network import Precision
 from video.encoders.weights import ModelFiles
 from video.runtime import Runtime
-from zsar.zero_shot.scoring.calibration import calibration_of
+from zsar.zero_shot.scoring.calibration import Cues, ranking_constants
 from zsar.zero_shot.scoring.shipped import OBJECT_PROMPT, shipped
-from zsar_base.maths import dot_products, log_sum_exp, sigmoid, unit
+from zsar_base.maths import dot_products, log_sum_exp, unit
 
 LABEL_PROMPTS = ("a photo of a person {}.", "a person doing {}.", "a demonstration of {}.")
+FRAME_CUES = ("any_action", "usual_object", "best_object")
 
 _BACKGROUND_OBJECTS = 512
 _STYLE_SAMPLES = 32
+_OUTSTANDING_SHARE = 0.005  # of all the objects
 
 
 class TextSpace:
@@ -26,7 +29,7 @@ class TextSpace:
         self._encode = encode
         self.digest = encode.digest
         self._is_shipped = shipped().model_digest == self.digest
-        self.calibration = calibration_of(self.digest)
+        self.constants = ranking_constants(self.digest)
 
     def label_vectors(self, phrases: Sequence[str]) -> np.ndarray:
         """Unit vectors to compare with frames."""
@@ -51,22 +54,28 @@ class TextSpace:
         return self.object_vectors(_sample(_BACKGROUND_OBJECTS))
 
     def name_logits(self, frames: np.ndarray, label_vectors: np.ndarray) -> np.ndarray:
-        return self.calibration.sharpness * dot_products(frames, label_vectors).astype(np.float64)
+        return self.constants.sharpness * dot_products(frames, label_vectors).astype(np.float64)
 
-    def baseline(self, frames: np.ndarray) -> np.ndarray:
-        """For each frame vector [B, D], the logit that a label has to beat to apply. See `Calibration`."""
-        fitted = self.calibration
-        any_action, usual_object = self.name_logits(
-            frames, np.stack([self._label_centre, self.background.mean(axis=0)])
-        ).T
-        best_object = log_sum_exp(self.name_logits(frames, self._known_objects))
-        best_object += np.log(len(shipped().row_of) / len(self._known_objects))  # as if all had been scored
-        weights = [fitted.any_action_weight, fitted.usual_object_weight, fitted.best_object_weight]
-        return np.dot(weights, [any_action, usual_object, best_object]) + fitted.baseline_offset
+    def frame_cues(self, frames: np.ndarray) -> np.ndarray:
+        """For frames [..., D], the `FRAME_CUES`: logits that say how well any name at all could match. [..., 3]"""
+        rows = frames.reshape(-1, frames.shape[-1])
+        centres = np.stack([self._label_centre, self.background.mean(axis=0)])
+        best_object = log_sum_exp(self.name_logits(rows, self._known_objects))
+        best_object += np.log(len(shipped().vocabulary.names) / len(self._known_objects))  # as if all had been scored
+        cues = np.column_stack([self.name_logits(rows, centres), best_object])
+        cues[~rows.any(axis=1)] = np.nan
+        return cues.reshape(*frames.shape[:-1], -1)
 
-    def match_probability(self, leads: np.ndarray, labels: int) -> np.ndarray:
-        """How likely it is that one of so many labels applies, from the best one's lead over the baseline."""
-        return sigmoid(self.calibration.match_slope * (leads - self.calibration.label_count_cost * np.log(labels)))
+    def cues(self, frames: np.ndarray, frame_cues: np.ndarray, label_vectors: np.ndarray) -> Cues:
+        """All that bears on whether each label applies to each of the frames [..., D]: [..., labels]."""
+        logits = self.constants.sharpness * np.vecdot(frames[..., None, :], label_vectors).astype(np.float64)
+        of_frames = dict(zip(FRAME_CUES, np.split(frame_cues, len(FRAME_CUES), axis=-1), strict=True))
+        return {"name": logits, **of_frames}
+
+    def outstanding_cosine(self, frames: np.ndarray) -> np.ndarray:
+        """For each frame [T, D], the least cosine at which an object stands out among all the objects."""
+        count = math.ceil(_OUTSTANDING_SHARE * len(self._known_objects))
+        return np.partition(dot_products(frames, self._known_objects), -count)[:, -count]
 
     def of_objects(self, names: Sequence[str]) -> np.ndarray:
         """Node vectors for the graph: each object's vector less the mean object's."""
@@ -81,6 +90,9 @@ class TextSpace:
         """Node vectors for the graph. They compare with objects' once what the prompts add is taken out."""
         return self.label_vectors([label.phrase for label in labels]) - self._label_centre
 
+    def of_labels_as_things(self, labels: Sequence[Label]) -> np.ndarray:
+        return self.of_objects([label.phrase for label in labels])
+
     def informed_by(self, assertions: Sequence[Assertion]) -> "TextSpace":
         return self
 
@@ -89,10 +101,14 @@ class TextSpace:
         return self.object_vectors(shipped().vocabulary.names) if self._is_shipped else self.background
 
     @cached_property
-    def _label_centre(self) -> np.ndarray:
+    def action_style(self) -> np.ndarray:
+        """What the prompts for labels add to any name."""
         names = _sample(_STYLE_SAMPLES)
-        style = (self.label_vectors(names) - self.object_vectors(names)).mean(axis=0)
-        return self.background.mean(axis=0) + style
+        return (self.label_vectors(names) - self.object_vectors(names)).mean(axis=0)
+
+    @cached_property
+    def _label_centre(self) -> np.ndarray:
+        return self.background.mean(axis=0) + self.action_style
 
 
 def open_text_space(files: ModelFiles, precision: Precision, runtime: Runtime) -> TextSpace:
@@ -101,5 +117,5 @@ def open_text_space(files: ModelFiles, precision: Precision, runtime: Runtime) -
 
 
 def _sample(count: int) -> Sequence[str]:
-    names = shipped().vocabulary.names
+    names = shipped().reference_names
     return names[:: len(names) // count][:count]

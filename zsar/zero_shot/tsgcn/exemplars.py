@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zsar_base.maths import dot_products, log_sum_exp, softmax, unit
+from zsar_base.maths import dot_products, log_sum_exp, logit, sigmoid, softmax, unit
 
 # Chosen on UCF101 groups 1-10.
 _SHRINKAGE = 2.0
@@ -14,6 +14,9 @@ _NAME_SOFTENING = 0.6
 _STRENGTH = 10.0
 _FAMILIARITY_WEIGHT = 0.15
 _NEUTRAL_FAMILIARITY = 7.0
+# For `applies`. A class's name may mean nothing, so it can count only so far against a video that looks like the class.
+_LEAST_NAME_LOG_ODDS = -2.0
+_NAME_WEIGHT, _LIKENESS_WEIGHT, _APPLIES_OFFSET = 0.82, 0.9, -3.4
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,7 @@ class Exemplars:
         columns = [column for column, number in enumerate(seen) if number is not None]
         if len(columns) < 2:
             return logits
-        weights = self.weights[:, [number for number in seen if number is not None]]
-        likeness = dot_products(unit(dot_products(frames - self.centre, self.whitening.T)), weights.T)
+        likeness = self.likeness(frames, seen)
         informed = logits[:, columns] + likeness
         familiarity = (softmax(informed) * likeness).sum(axis=1)
         shift = log_sum_exp(logits[:, columns]) - log_sum_exp(informed)
@@ -56,3 +58,17 @@ class Exemplars:
         result = logits.copy()
         result[:, columns] = informed + shift[:, None]
         return result
+
+    def inform(self, applies: np.ndarray, frames: np.ndarray, seen: Sequence[int | None]) -> np.ndarray:
+        """Revises `applies` [B, labels] for the seen labels, each by its own likeness alone."""
+        columns = [column for column, number in enumerate(seen) if number is not None]
+        by_name = np.maximum(logit(applies[:, columns]), _LEAST_NAME_LOG_ODDS)
+        revised = sigmoid(_NAME_WEIGHT * by_name + _LIKENESS_WEIGHT * self.likeness(frames, seen) + _APPLIES_OFFSET)
+        result = applies.copy()
+        result[:, columns] = np.where(frames.any(axis=1, keepdims=True), revised, applies[:, columns])
+        return result
+
+    def likeness(self, frames: np.ndarray, seen: Sequence[int | None]) -> np.ndarray:
+        """Logits [B, seen labels]."""
+        weights = self.weights[:, [number for number in seen if number is not None]]
+        return dot_products(unit(dot_products(frames - self.centre, self.whitening.T)), weights.T)

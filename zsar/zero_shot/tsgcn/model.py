@@ -1,7 +1,7 @@
 """A trained TS-GCN with the graph and the settings that it was trained with."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -50,6 +50,10 @@ class BoundModel:
         with computing(), torch.inference_mode():
             self._classifiers = self._network.classifiers(inputs)
 
+    @property
+    def seen_actions(self) -> Container[int]:
+        return self._seen_class_of
+
     @computing()
     @torch.inference_mode()
     def logits(self, scores: np.ndarray) -> np.ndarray:
@@ -73,6 +77,12 @@ class BoundModel:
         if self._model.exemplars is None:
             return name_logits
         return self._model.exemplars.rerank(name_logits, frames, list(map(self._seen_class_of.get, actions)))
+
+    def inform(self, applies: np.ndarray, frames: np.ndarray, actions: Sequence[int]) -> np.ndarray:
+        """Likewise for `applies`. See `Exemplars.inform`."""
+        if self._model.exemplars is None:
+            return applies
+        return self._model.exemplars.inform(applies, frames, list(map(self._seen_class_of.get, actions)))
 
 
 @dataclass(eq=False)

@@ -1,4 +1,4 @@
-"""Fetching a dump, resuming where an earlier attempt stopped."""
+"""Fetching a large file, resuming where an earlier attempt stopped."""
 
 from pathlib import Path
 
@@ -12,17 +12,15 @@ from zsar_base.files import move_into_place, sha256_of
 _TIMEOUT_SECONDS = 20
 
 
-def download(url: str, path: Path, sha256: str | None) -> None:
+def download(url: str, path: Path, sha256: str | None, *, what: str, remedy: str) -> None:
     """`path` appears only once whole and, if `sha256` is given, checked."""
     partial = path.with_name(f"{path.name}.part")
     partial.touch()
     try:
-        _append_rest(url, partial)
+        _append_rest(url, partial, what)
     except requests.RequestException as error:
         cause = "the connection failed" if error.response is None else f"HTTP {error.response.status_code}"
-        raise ZsarError(
-            f"cannot download {url} ({cause}); run again to resume, or use --conceptnet FILE or --conceptnet none"
-        ) from error
+        raise ZsarError(f"cannot download {url} ({cause}); run again to resume, or {remedy}") from error
     if sha256 and sha256_of(partial) != sha256:
         partial.unlink()
         raise ZsarError(f"{url}: the download has the wrong checksum and was discarded; run again")
@@ -44,7 +42,7 @@ def _gives_up(state: tenacity.RetryCallState) -> bool:
 @tenacity.retry(
     retry=tenacity.retry_if_exception(_may_pass), stop=_gives_up, wait=tenacity.wait_fixed(0.5), reraise=True
 )
-def _append_rest(url: str, partial: Path) -> None:
+def _append_rest(url: str, partial: Path, what: str) -> None:
     have = partial.stat().st_size
     headers = {"Accept-Encoding": "identity", **({"Range": f"bytes={have}-"} if have else {})}
     with requests.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as response:
@@ -53,6 +51,6 @@ def _append_rest(url: str, partial: Path) -> None:
         response.raise_for_status()
         total = int(response.headers.get("Content-Length", 0)) or None
         mode = "ab" if response.status_code == 206 else "wb"  # a server may ignore the range
-        with partial.open(mode) as file, progress.step("Downloading ConceptNet", total) as advance:
+        with partial.open(mode) as file, progress.step(f"Downloading {what}", total) as advance:
             for chunk in response.iter_content(1 << 16):
                 advance(file.write(chunk))

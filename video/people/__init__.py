@@ -1,0 +1,1 @@
+"""People over time: finding them, following them, and estimating their poses."""

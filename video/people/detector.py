@@ -1,0 +1,53 @@
+"""Where the people are in one frame, by DETR. It finds them from behind, far off and lying down."""
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from video.encoders.network import Backend, Network
+from video.encoders.weights import ModelFiles
+from video.people import boxes
+from video.runtime import Runtime
+
+if TYPE_CHECKING:
+    import torch
+
+# A frame is brought within these numbers of pixels.
+_FEWEST_PIXELS, _MOST_PIXELS = 320 * 240, 640 * 360
+_SURE, _POSSIBLE = 0.8, 0.2
+_SAME_PERSON_OVERLAP = 0.6
+
+
+class Detections(NamedTuple):
+    """Boxes [n, 4]. The `sure` ones are largest first, and the `possible` ones include them."""
+
+    sure: np.ndarray
+    possible: np.ndarray
+
+
+class PersonDetector:
+    """Always on the CPU, like the pose network, so that poses do not depend on whether there is a GPU."""
+
+    def __init__(self, files: ModelFiles, runtime: Runtime) -> None:
+        self._files = files
+        example, backend = np.zeros((288, 384, 3), np.uint8), Backend("float32", "cpu", runtime)
+        self._network = Network(f"{files.digest()}-people", self._build, example, backend, any_size=True)
+
+    def __call__(self, frame: Image.Image) -> Detections:
+        pixels = frame.width * frame.height
+        scale = math.sqrt(min(max(pixels, _FEWEST_PIXELS), _MOST_PIXELS) / pixels)
+        size = round(scale * frame.width), round(scale * frame.height)
+        (queries,) = self._network(np.asarray(frame.resize(size, Image.Resampling.BILINEAR))[None])
+        centres, sides, scores = np.split(queries[np.argsort(-queries[:, 4])], [2, 4], axis=1)
+        found = np.hstack([centres - sides / 2, centres + sides / 2]).clip(0, 1) * np.tile(frame.size, 2)
+        sure = found[scores[:, 0] >= _SURE]
+        is_repeat = np.tril(boxes.overlaps(sure[:, None], sure), -1).max(axis=1, initial=0) > _SAME_PERSON_OVERLAP
+        sure = sure[~is_repeat]
+        return Detections(sure[np.argsort(-boxes.areas(sure))], found[scores[:, 0] >= _POSSIBLE])
+
+    def _build(self) -> "torch.nn.Module":
+        from video.encoders.modules import PersonBoxes
+
+        return PersonBoxes(self._files)

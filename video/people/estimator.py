@@ -1,0 +1,65 @@
+"""The people in a video, from the cache where possible."""
+
+import math
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from video.encoders.weights import DETR, digest_of, locate
+from video.framing import Framing, Scaling
+from video.people.detector import PersonDetector
+from video.people.landmarks import PoseNetwork
+from video.people.tracking import Tracker
+from video.people.tracks import People
+from video.people.weights import pose_weights
+from video.runtime import Runtime
+from video.sources import Video
+from zsar_base.files import PathLike
+
+POSES_PER_SECOND = 15
+_STRETCH_SECONDS = 2
+# Larger frames are scaled down to this shorter side.
+_LARGEST_SIDE = 720
+# Raise this when a video would give other tracks, so that cached ones are not reused.
+_VERSION = 1
+
+
+class PoseEstimator:
+    """`folder` has a landmark model of BlazePose's, and may have a DETR model too."""
+
+    def __init__(self, runtime: Runtime, folder: PathLike | None = None) -> None:
+        self._runtime = runtime
+        weights = pose_weights(folder)
+        has_detector = folder is not None and Path(folder, "config.json").expanduser().exists()
+        detector = locate(str(folder) if has_detector else DETR, runtime.cache)
+        self._network, self._detector = PoseNetwork(weights), PersonDetector(detector, runtime)
+        # What a skeleton model keeps, to recognise the estimator later.
+        self.record = {"name": weights.name if folder else "BlazePose", "digest": digest_of([weights], runtime.cache)}
+        self._identity = f"{self.record['digest']}|{detector.digest()}|{_VERSION}"
+
+    def people(self, video: Video) -> People:
+        key = f"{self._identity}|{video.identity}"
+        if (vector := self._runtime.cache.get("people", key)) is None:
+            vector = self._followed(video).to_vector()
+            video.check_unchanged()
+            self._runtime.cache.put("people", {key: vector})
+        return People.from_vector(vector)
+
+    def _followed(self, video: Video) -> People:
+        times = video.times
+        ((first,),) = video.read([0], Scaling())
+        size = np.array(first.shape[1::-1])
+        reduced = np.round(size * min(_LARGEST_SIDE / size.min(), 1)).astype(int)
+        per_second = min(POSES_PER_SECOND, len(times) / times.duration_seconds)
+        numbers = times.frames_at(np.arange(math.ceil(times.duration_seconds * per_second - 1e-6)) / per_second)
+        framing = Framing(int(reduced[0]), int(reduced[1]), resample=Image.Resampling.BILINEAR.value)
+        frames = chain.from_iterable(video.read(numbers, framing))
+
+        tracker = Tracker(self._detector, self._network, per_second)
+        stretches = math.ceil(len(numbers) / per_second / _STRETCH_SECONDS)
+        while stretch := list(islice(frames, math.ceil(len(numbers) / stretches))):
+            tracker.advance(stretch)
+        tracks = sorted((track.scaled(size / reduced) for track in tracker.finish()), key=lambda each: -each.prominence)
+        return People(tracks, tuple(size.tolist()), times.duration_seconds)

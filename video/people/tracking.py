@@ -1,0 +1,229 @@
+"""Following people through a video, a stretch of frames at a time.
+
+Whoever is already known is followed through the stretch by the pose network alone. The detector then looks at its
+middle frame. Anyone new is followed from there, backwards and forwards, and continues a lost person if one was near.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from PIL import Image
+
+from video.people import boxes
+from video.people.detector import Detections
+from video.people.landmarks import JOINTS, MISSING_JOINT, Pose, PoseNetwork, Region
+from video.people.tracks import Track
+
+# The largest so many people in a frame are followed.
+MOST_AT_ONCE = 8
+
+_SMALLEST_PIXELS = 24
+_MOST_LOOKS = 3  # by the detector, in one stretch
+_RETRY_SECONDS = 0.25  # for which a lost person is sought in the same place
+_GAP_SECONDS = 0.3  # a longer gap is worth another look
+_MEMORY_SECONDS = 3.0  # for which a lost person may be continued
+_SURE_PRESENCE = 0.95
+# Distances are in body sizes.
+_SAME_POSE = 0.15
+_LONGEST_STEP = 0.4
+_REACH, _REACH_PER_SECOND = 0.5, 0.7
+_MOST_GROWTH = 2.0
+# Joints lie a little inside a detector's box, so theirs is smaller.
+_BODY_MARGIN = 0.07
+_LEAST_OVERLAP, _CLEAR_OVERLAP = 0.2, 0.4
+_LEAST_SHARE_INSIDE, _LEAST_SIZE = 0.6, 0.4
+
+_NO_JOINTS = np.tile(MISSING_JOINT, (JOINTS, 1))
+
+
+@dataclass(eq=False)
+class _Person:
+    """Both mappings are by frame number. Where the pose network fails, there may still be the detector's box."""
+
+    joints: dict[int, np.ndarray] = field(default_factory=dict)
+    boxes: dict[int, np.ndarray] = field(default_factory=dict)
+    last_pose: tuple[int, Pose] | None = None
+    last_seen: int = -1
+    doubted_since: int | None = None
+
+    def add(self, number: int, pose: Pose) -> None:
+        self.joints[number] = pose.joints
+        self.add_box(number, pose.box)
+        if self.last_pose is None or number > self.last_pose[0]:
+            self.last_pose = number, pose
+
+    def add_box(self, number: int, box: np.ndarray) -> None:
+        self.boxes[number] = box
+        self.last_seen = max(self.last_seen, number)
+
+    def forget_from(self, first: int) -> None:
+        for number in range(first, self.last_seen + 1):
+            self.joints.pop(number, None)
+            self.boxes.pop(number, None)
+        self.last_pose, self.last_seen, self.doubted_since = None, max(self.boxes, default=-1), None
+
+    def track(self, per_second: float) -> Track:
+        numbers = sorted(self.boxes)
+        joints = np.stack([self.joints.get(number, _NO_JOINTS) for number in numbers])
+        extents = np.stack([self.boxes[number] for number in numbers]).astype(np.float32)
+        margins = _BODY_MARGIN * np.linalg.norm(boxes.sides(extents), axis=1) * joints[..., 2].any(axis=1)
+        return Track(np.array(numbers) / per_second, extents + np.outer(margins, [-1, -1, 1, 1]), joints)
+
+
+class Tracker:
+    """For one video, whose frames come `per_second`."""
+
+    def __init__(self, detect: Callable[[Image.Image], Detections], estimate: PoseNetwork, per_second: float) -> None:
+        self._detect, self._estimate, self._per_second = detect, estimate, per_second
+        self._finished: list[Track] = []
+        self._people: list[_Person] = []
+        self._frames: dict[int, Image.Image] = {}
+
+    def advance(self, frames: Sequence[np.ndarray]) -> None:
+        """Take the next stretch."""
+        first = max(self._frames, default=-1) + 1
+        self._frames = dict(enumerate(map(Image.fromarray, frames), first))
+        self._retire(first - _MEMORY_SECONDS * self._per_second)
+        for person in self._people:
+            if person.last_pose:
+                self._follow(person, *person.last_pose, range(first, first + len(frames)))
+        looked_at = [first + len(frames) // 2]
+        self._look_at(looked_at[0])
+        while len(looked_at) < _MOST_LOOKS and (number := self._middle_of_longest_gap(looked_at)) is not None:
+            self._look_at(number)
+            looked_at.append(number)
+
+    def finish(self) -> list[Track]:
+        self._retire(math.inf)
+        return self._finished
+
+    def _retire(self, last_seen_before: float) -> None:
+        gone = [person for person in self._people if person.last_seen < last_seen_before]
+        self._finished += [person.track(self._per_second) for person in gone if person.boxes]
+        self._people = [person for person in self._people if person not in gone]
+
+    def _follow(self, person: _Person, last_number: int, last: Pose, numbers: range) -> None:
+        for number in numbers:
+            if abs(number - last_number) > math.ceil(_RETRY_SECONDS * self._per_second):
+                return
+            pose = self._estimate(self._frames[number], last.region)
+            if pose and self._owner(number, pose):
+                return
+            if pose and _continues(last.region, pose.region):
+                person.add(number, pose)
+                last_number, last = number, pose
+
+    def _owner(self, number: int, pose: Pose) -> _Person | None:
+        """Whoever already has this pose in this frame."""
+        for person in self._people:
+            if number in person.joints:
+                gaps = np.linalg.norm(person.joints[number][:, :2] - pose.joints[:, :2], axis=1)
+                if (gaps < _SAME_POSE * _size(pose.box)).sum() > np.isfinite(gaps).sum() / 2:
+                    return person
+        return None
+
+    def _look_at(self, number: int) -> None:
+        detections = self._detect(self._frames[number])
+        unclaimed = [box for box in detections.sure[:MOST_AT_ONCE] if _size(box) >= _SMALLEST_PIXELS]
+        for person in (person for person in self._people if number in person.joints):
+            own = person.boxes[number]
+            if claimed := [index for index, box in enumerate(unclaimed) if _fits(own, box)]:
+                unclaimed.pop(max(claimed, key=lambda index: boxes.overlaps(own, unclaimed[index])))
+            # The pose network can stay locked on a coat or a chair, once the person has gone.
+            if (boxes.share_inside(own, detections.possible) > _LEAST_OVERLAP).any():
+                person.doubted_since = None
+            elif person.doubted_since is None:
+                person.doubted_since = number
+            else:
+                person.forget_from(min(person.doubted_since, number))
+        for box in unclaimed:
+            self._start(number, box)
+
+    def _start(self, number: int, box: np.ndarray) -> None:
+        person, pose = _Person(), self._first_pose(self._frames[number], box)
+        if pose and self._owner(number, pose):
+            return
+        if pose:
+            person.add(number, pose)
+            self._follow(person, number, pose, range(number - 1, min(self._frames) - 1, -1))
+            self._follow(person, number, pose, range(number + 1, max(self._frames) + 1))
+        else:
+            person.add_box(number, box)
+        distance, known = min(
+            ((self._distance(person, known), known) for known in self._people),
+            key=lambda pair: pair[0],
+            default=(math.inf, person),
+        )
+        if distance > 1:
+            self._people.append(person)
+            return
+        if person.last_pose and (known.last_pose is None or person.last_pose[0] > known.last_pose[0]):
+            known.last_pose = person.last_pose
+        known.joints |= person.joints
+        known.boxes |= person.boxes
+        known.last_seen = max(known.last_seen, person.last_seen)
+
+    def _first_pose(self, frame: Image.Image, box: np.ndarray) -> Pose | None:
+        best = None
+        for region in _likely_regions(box):
+            rough = self._estimate(frame, region)
+            pose = rough and self._estimate(frame, rough.region)
+            if pose and _fits(pose.box, box) and (best is None or pose.presence > best.presence):
+                best = pose
+            if best and best.presence >= _SURE_PRESENCE:
+                break
+        return best
+
+    def _distance(self, new: _Person, known: _Person) -> float:
+        """Where the two are nearest in time, as a share of how far a person can go. Over 1, they are two people."""
+        shared = [number for number in new.boxes if number in known.boxes]
+        if not known.boxes or len(shared) > _RETRY_SECONDS * self._per_second:
+            return math.inf
+        own = np.array(list(new.boxes))
+        recent = np.array([number for number in self._frames if number in known.boxes] or [known.last_seen])
+        row, column = np.unravel_index(np.abs(own[:, None] - recent).argmin(), (len(own), len(recent)))
+        one, other = new.boxes[own[row]], known.boxes[recent[column]]
+        smaller, larger = sorted([_size(one), _size(other)])
+        if larger > _MOST_GROWTH * smaller or (shared and boxes.overlaps(one, other) < _LEAST_OVERLAP):
+            return math.inf
+        reach = _REACH + _REACH_PER_SECOND * abs(own[row] - recent[column]) / self._per_second
+        return float(np.linalg.norm(boxes.centres(one) - boxes.centres(other)) / (reach * larger))
+
+    def _middle_of_longest_gap(self, looked_at: list[int]) -> int | None:
+        """Of the frames in which the largest person has no pose. With nobody about, the one look has to do."""
+        present = [person for person in self._people if person.last_seen >= min(self._frames) - 1 and person.boxes]
+        if not present:
+            return None
+        largest = max(present, key=lambda person: _size(person.boxes[person.last_seen]))
+        known = [number for number in self._frames if number in largest.joints or number in looked_at]
+        edges = np.array([min(self._frames) - 1, *known, max(self._frames) + 1])
+        longest = np.diff(edges).argmax()
+        is_long = edges[longest + 1] - edges[longest] - 1 >= _GAP_SECONDS * self._per_second
+        return int(edges[longest : longest + 2].mean()) if is_long else None
+
+
+def _likely_regions(box: np.ndarray) -> Iterator[Region]:
+    """For a whole body, upright or lying either way; for one that the box cuts off at the waist; and upside down."""
+    (x, y), (width, height) = boxes.centres(box), boxes.sides(box)
+    side = 1.3 * max(width, height)
+    lying = [Region(x, y, side, math.pi / 2), Region(x, y, side, -math.pi / 2)]
+    upright = [Region(x, y, side), Region(x, box[3], 2 * side)]
+    yield from [*lying, *upright] if width > 1.5 * height else [*upright, *lying]
+    yield Region(x, y, side, math.pi)
+
+
+def _size(box: np.ndarray) -> float:
+    return float(np.linalg.norm(boxes.sides(box)))
+
+
+def _fits(of_joints: np.ndarray, detected: np.ndarray) -> bool:
+    is_inside = boxes.share_inside(of_joints, detected) >= _LEAST_SHARE_INSIDE
+    is_large_enough = _size(of_joints) >= _LEAST_SIZE * _size(detected)
+    return bool((is_inside and is_large_enough) or boxes.overlaps(of_joints, detected) > _CLEAR_OVERLAP)
+
+
+def _continues(last: Region, following: Region) -> bool:
+    is_near = math.hypot(following.x - last.x, following.y - last.y) <= _LONGEST_STEP * last.side
+    return is_near and 1 / _MOST_GROWTH < following.side / last.side < _MOST_GROWTH
