@@ -17,9 +17,9 @@ OTHER_LANGUAGES = ["fr", "fr", "de", "it", "es", "ru", "ja", "pt", "nl", "zh", "
 RELATIONS = ["Antonym", "DerivedFrom", "ExternalURL", "ExternalURL", "FormOf", "IsA", "RelatedTo", "Synonym"]
 
 
-def long_video(path, seconds, size=(320, 240)):
-    """The demo clip over and over, as H.264 with x264's default key frame interval."""
-    with av.open(DEMO_CLIP) as source, av.open(loop := path.with_suffix(".loop.mp4"), "w") as output:
+def long_video(path, seconds, size=(320, 240), clip=DEMO_CLIP):
+    """A clip of at least ten seconds, over and over, as H.264 with x264's default key frame interval."""
+    with av.open(clip) as source, av.open(loop := path.with_suffix(".loop.mp4"), "w") as output:
         options = {"preset": "superfast", "sc_threshold": "0"}
         stream = output.add_stream("libx264", RATE, options, width=size[0], height=size[1])
         for frame in itertools.islice(source.decode(video=0), int(RATE * min(seconds, LOOP_SECONDS))):

@@ -131,6 +131,7 @@ CASES = {
     "search": Case(STILLS, "search in cycling", "search('in', 'cycling')"),
     "search, again": Case(SCORED, "search in cycling", "search('in', 'cycling')", True),
     "extract": Case(STILLS, "extract in", "extract('in')"),
+    "calibrate": Case(SCORED, "calibrate in", "calibrate('in')", True),
     "train": Case(SCORED, "train in --out a", "train('in', 'b')", True),
     "evaluate": Case(SCORED, "evaluate in --max-splits 2", "evaluate('in', max_splits=2)", True),
     "rerun": Case(SCORED, "rerun run.json", "rerun('run.json')", True),
@@ -158,6 +159,11 @@ CASES = {
         LONG_SKELETON,
         "skeleton draw model long.npy --out a.png",
         "skeleton.draw_graphs('model', 'b.png', clip='long.npy')",
+    ),
+    "skeleton extract": Case(VIDEO, "skeleton extract in.mp4 --out a", "skeleton.extract('in.mp4', 'b')"),
+    "skeleton draw, a video": Case(VIDEO, "skeleton draw in.mp4 --out a.mp4", "skeleton.draw_poses('in.mp4', 'b.mp4')"),
+    "classify --people": Case(
+        VIDEO, f"classify in.mp4 --labels '{LABELS}' --people", f"classify('in.mp4', '{LABELS}', people=True)"
     ),
     "skeleton import": Case(
         WEIGHTS, "skeleton import --joint in.pt --out a", "skeleton.import_agcn(joint='in.pt').save('b')"

@@ -30,9 +30,10 @@ _RIDGE_KNOWN = 0.15
 _WEAKEST_LINK = 0.01
 # With fitted links, an edge between two actions or two objects weighs this times their cosine; a self-loop weighs 1.
 _PEER_WEIGHT = 0.05
-# A ConceptNet neighbour has the label's sense if it is among this share of the objects nearest to the label.
-_SENSE_SHARE_WHOLE = 0.0008
-_SENSE_SHARE_PART = 0.0004
+# A ConceptNet neighbour has the label's sense if it is among the objects nearest to the label: this share of them
+# all, but no more than so many.
+_SENSE_OF_WHOLE = 0.002, 15
+_SENSE_OF_PART = 0.001, 7
 _SENSE_SHARE_LAST = 0.05  # for the one best link of a label that would have none
 _SENSE_FEWEST = 3
 # An object has the label's other sense if it is near the label as an action, and this much nearer to it as a thing.
@@ -110,14 +111,14 @@ def conceptnet_objects(
         return []
     nearest = cosines[top_indices(cosines, max(round(_SENSE_SHARE_LAST * len(cosines)), _SENSE_FEWEST))]
 
-    def within(share: float, links: list[tuple[int, Assertion]]) -> list[tuple[int, Assertion]]:
-        count = min(max(round(share * len(cosines)), _SENSE_FEWEST), len(nearest))
+    def within(count: int, links: list[tuple[int, Assertion]]) -> list[tuple[int, Assertion]]:
+        count = min(max(count, _SENSE_FEWEST), len(nearest))
         return [link for link in links if cosines[link[0]] >= max(nearest[count - 1], 1e-3)]
 
-    for share, tier in [(_SENSE_SHARE_WHOLE, whole), *((_SENSE_SHARE_PART, part) for part in parts)]:
-        if links := within(share, tier):
+    for (share, most), tier in [(_SENSE_OF_WHOLE, whole), *((_SENSE_OF_PART, part) for part in parts)]:
+        if links := within(min(round(share * len(cosines)), most), tier):
             return links
-    remote = within(_SENSE_SHARE_LAST, whole) or within(_SENSE_SHARE_LAST, list(itertools.chain(*parts)))
+    remote = within(len(nearest), whole) or within(len(nearest), list(itertools.chain(*parts)))
     return [max(remote, key=lambda link: cosines[link[0]])] if remote else []
 
 

@@ -58,8 +58,8 @@ def test_a_description_chooses_the_sense():
         graph.object_links(label)
         for label in ("fencing (the sport with swords)", "fencing (putting up a garden fence)")
     )
-    assert "fencing sword" in list(sport)[:3]
-    assert "fencing sword" not in garden
+    assert "epee" in list(sport)[:3] and {"fence", "barbed wire"}.isdisjoint(sport)
+    assert "epee" not in garden and "fence" in list(garden)[:3]
 
 
 @pytest.mark.parametrize("preset", ["modern", "paper"])

@@ -100,6 +100,13 @@ def test_images_from_the_real_detector_to_drawn_triples(cli, footage, tmp_path):
     (saved := tmp_path / "predictions.json").write_text(outcome.out)
     assert cli("hoi", "evaluate", "vcoco", truth, "--predictions", saved, "--format", "json").json["scenario_1"] == 100
 
+    (videos := tmp_path / "videos").mkdir()
+    (videos / "man.mp4").symlink_to(footage / "carphone_pristine.mp4")
+    frames = cli("hoi", "predict", model, videos, "--draw", tmp_path / "frames", "--format", "json").json
+    assert [round(each["seconds"], 1) for each in frames] == [0.7, 2.0, 3.3]
+    assert all(each["detections"][0]["label"] == "person" and each["interactions"] for each in frames)
+    assert len({file.read_bytes() for file in (tmp_path / "frames").glob("*.png")}) == 3
+
     assert hoi.predict_images(model, images / "man.jpg")[0].detections[0].label == "person"
     boxes.write_text("image,label,x1,y1,x2,y2\nman.jpg,person,10,15,160,143")
     assert {each.object for each in hoi.predict_images(model, images / "man.jpg", boxes=boxes)[0].interactions} == {

@@ -59,9 +59,9 @@ def test_a_full_cache_does_not_change_the_answer(footage, tmp_path):
 
 def test_one_frame_settles_it_only_where_a_label_applies(footage):
     talking = footage / "carphone_pristine.mp4"
-    assert zsar.classify(talking, "talking in a car, swimming")[0].segments_scored == 1
     frames = np.stack([picture for _, picture in media.pictures_at(talking, range(16))])
-    frames[7] = media.BLUE
+    assert zsar.classify(frames, "talking in a car, swimming")[0].segments_scored == 1
+    frames[7] = media.pictures_at(footage / "bigbuckbunny.mp4", [0])[0][1].resize(frames.shape[2:0:-1])
     (result,) = zsar.classify(frames, "talking in a car, swimming")
     assert result.segments_scored > 1 and result.predictions[0].label == "talking in a car"
 
@@ -91,9 +91,7 @@ def test_arrays_are_videos(footage):
 
 def test_conceptnet_joins_in_once_stored_and_a_removed_link_is_gone(own_store, footage, tmp_path):
     def cycling(**options):
-        return zsar.classify(footage / "bikes.mp4", LABELS, method="objects", effort="fast", **options)[0].predictions[
-            0
-        ]
+        return zsar.classify(footage / "bikes.mp4", LABELS, method="objects", **options)[0].predictions[0]
 
     assert {evidence.source for evidence in cycling().evidence} == {"similarity"}
     zsar.import_dump(write_dump(tmp_path / "dump.csv", [("/c/en/bicycles", "UsedFor", "/c/en/cycling", 2.0)]))

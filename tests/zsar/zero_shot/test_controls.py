@@ -63,7 +63,7 @@ def test_what_an_evaluation_lacks_is_said(cli, dataset, tmp_path):
     (videos / "TalkingInCar" / "bad.mp4").touch()
     said = cli("evaluate", videos, "--protocol", "few-shot", "--max-splits", 1, status=1).err
     assert "16 of 17 videos" in said and "as few as 3" in said
-    shutil.copytree(dataset, videos.with_name("test"))
+    shutil.copytree(videos, videos.with_name("test"))
     assert "parts, not classes" in cli("evaluate", videos.parent, status=1).err
 
 

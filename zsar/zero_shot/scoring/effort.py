@@ -89,7 +89,8 @@ def _in_rounds(
             return
         segments = sorted(segments + added)
         observations = observe(videos, segments)
-        ranking = ranker.rank(method, observations, observations.of_segments(list(map(segments.index, covering))))
+        judged_on = observations.of_segments(list(map(segments.index, covering))) if segments != covering else None
+        ranking = ranker.rank(method, observations, judged_on)
         if added is rounds[-1] or len(ranker.nodes) == 1:
             yield Settled(videos, covering, segments, observations, ranking)
             return

@@ -58,7 +58,8 @@ class Judge:
 
     def _verdict(self, scorer: Scorer, observations: Observations, factor: float) -> np.ndarray:
         calibration = self._fitted[scorer.name] or rough_calibration(has_text=scorer.text_space is not None)
-        odds = calibration.odds(self.cues(scorer, observations)).mean(axis=1)
+        by_frame = calibration.odds(self.cues(scorer, observations))
+        odds = by_frame.cumsum(axis=1)[:, -1] / by_frame.shape[1]  # `mean` would round by the number of labels
         # A label's node in the graph stands for its whole name, so only text can judge its two parts apart.
         claims = (
             self.claims

@@ -91,7 +91,7 @@ class TextSpace:
         return self.label_vectors([label.phrase for label in labels]) - self._label_centre
 
     def of_labels_as_things(self, labels: Sequence[Label]) -> np.ndarray:
-        return self.of_objects([label.phrase for label in labels])
+        return self.of_objects([label.name for label in labels])
 
     def informed_by(self, assertions: Sequence[Assertion]) -> "TextSpace":
         return self
