@@ -32,7 +32,7 @@ def write_video(frames: Iterable[Frame], path: PathLike, frames_per_second: floa
         rate = Fraction(frames_per_second).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"preset": "veryfast"}, time_base=_TICK)
         # The colour planes are half as large, so the sides must be even.
-        stream.height, stream.width = (side + side % 2 for side in first.pixels.shape[:2])
+        stream.codec_context.height, stream.codec_context.width = (side + side % 2 for side in first.pixels.shape[:2])
         stream.codec_context.colorspace = 6  # BT.601, which the conversion from RGB uses
         last_tick = -1
         for seconds, pixels in chain([first], frames):

@@ -16,15 +16,15 @@ if TYPE_CHECKING:
 
 # A frame is brought within these numbers of pixels.
 _FEWEST_PIXELS, _MOST_PIXELS = 320 * 240, 640 * 360
-_SURE, _POSSIBLE = 0.8, 0.2
+_LEAST_SCORE = 0.2
 _SAME_PERSON_OVERLAP = 0.6
 
 
 class Detections(NamedTuple):
-    """Boxes [n, 4]. The `sure` ones are largest first, and the `possible` ones include them."""
+    """Boxes [n, 4] and their scores, best first."""
 
-    sure: np.ndarray
-    possible: np.ndarray
+    boxes: np.ndarray
+    scores: np.ndarray
 
 
 class PersonDetector:
@@ -40,12 +40,11 @@ class PersonDetector:
         scale = math.sqrt(min(max(pixels, _FEWEST_PIXELS), _MOST_PIXELS) / pixels)
         size = round(scale * frame.width), round(scale * frame.height)
         (queries,) = self._network(np.asarray(frame.resize(size, Image.Resampling.BILINEAR))[None])
+        queries = queries[queries[:, 4] >= _LEAST_SCORE]
         centres, sides, scores = np.split(queries[np.argsort(-queries[:, 4])], [2, 4], axis=1)
         found = np.hstack([centres - sides / 2, centres + sides / 2]).clip(0, 1) * np.tile(frame.size, 2)
-        sure = found[scores[:, 0] >= _SURE]
-        is_repeat = np.tril(boxes.overlaps(sure[:, None], sure), -1).max(axis=1, initial=0) > _SAME_PERSON_OVERLAP
-        sure = sure[~is_repeat]
-        return Detections(sure[np.argsort(-boxes.areas(sure))], found[scores[:, 0] >= _POSSIBLE])
+        is_repeat = np.tril(boxes.overlaps(found[:, None], found), -1).max(axis=1, initial=0) > _SAME_PERSON_OVERLAP
+        return Detections(found[~is_repeat], scores[~is_repeat, 0])
 
     def _build(self) -> "torch.nn.Module":
         from video.encoders.modules import PersonBoxes

@@ -6,6 +6,8 @@ The network also says where that square should be next, so a person can be follo
 import math
 import os
 import queue
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -61,7 +63,8 @@ class PoseNetwork:
     def __init__(self, weights: Path) -> None:
         self._name, self._weights = weights, weights.read_bytes()
         self._idle = queue.SimpleQueue[Any]()
-        self._idle.put(self._interpreter())
+        with _without_native_messages():
+            self._idle.put(self._interpreter())
 
     def __call__(self, frame: Image.Image, region: Region) -> Pose | None:
         """None if nobody is in the region."""
@@ -91,7 +94,6 @@ class PoseNetwork:
         return landmarks.reshape(-1, 5), presence.item()
 
     def _interpreter(self) -> Any:
-        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
         from ai_edge_litert.interpreter import Interpreter
 
         with parsing(self._name, "is not one of BlazePose's landmark models"):
@@ -101,6 +103,19 @@ class PoseNetwork:
             if [end["shape"].tolist() for end in ends] != [[1, _SIDE, _SIDE, 3], [1, 195]]:
                 raise ValueError("its inputs or outputs differ")
         return interpreter
+
+
+@contextmanager
+def _without_native_messages() -> Iterator[None]:
+    """LiteRT's first interpreter announces itself on standard error, whatever its log level."""
+    original, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+        os.close(nowhere)
 
 
 def _cut_out(frame: Image.Image, region: Region) -> np.ndarray:

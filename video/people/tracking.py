@@ -14,22 +14,27 @@ from PIL import Image
 from video.people import boxes
 from video.people.detector import Detections
 from video.people.landmarks import JOINTS, MISSING_JOINT, Pose, PoseNetwork, Region
+from video.people.stretch import Stretch
 from video.people.tracks import Track
 
 # The largest so many people in a frame are followed.
 MOST_AT_ONCE = 8
 
 _SMALLEST_PIXELS = 24
+# The detector gives a bag on the floor up to 0.97. Below that a box has to move, and further down to have a pose too.
+_SURE, _LIKELY, _POSSIBLE = 0.98, 0.9, 0.4
 _MOST_LOOKS = 3  # by the detector, in one stretch
 _RETRY_SECONDS = 0.25  # for which a lost person is sought in the same place
 _GAP_SECONDS = 0.3  # a longer gap is worth another look
 _MEMORY_SECONDS = 3.0  # for which a lost person may be continued
+_STRAY_SECONDS, _MOST_STRAYING = 1.0, 0.25  # the latter is a share of the joints
 _SURE_PRESENCE = 0.95
 # Distances are in body sizes.
 _SAME_POSE = 0.15
 _LONGEST_STEP = 0.4
 _REACH, _REACH_PER_SECOND = 0.5, 0.7
 _MOST_GROWTH = 2.0
+_WIDER = 1.3
 # Joints lie a little inside a detector's box, so theirs is smaller.
 _BODY_MARGIN = 0.07
 _LEAST_OVERLAP, _CLEAR_OVERLAP = 0.2, 0.4
@@ -58,6 +63,13 @@ class _Person:
         self.boxes[number] = box
         self.last_seen = max(self.last_seen, number)
 
+    def continue_as(self, other: "_Person") -> None:
+        self.joints |= other.joints
+        self.boxes |= other.boxes
+        self.last_seen = max(self.last_seen, other.last_seen)
+        if other.last_pose and (self.last_pose is None or other.last_pose[0] >= self.last_pose[0]):
+            self.last_pose = other.last_pose
+
     def forget_from(self, first: int) -> None:
         for number in range(first, self.last_seen + 1):
             self.joints.pop(number, None)
@@ -79,16 +91,16 @@ class Tracker:
         self._detect, self._estimate, self._per_second = detect, estimate, per_second
         self._finished: list[Track] = []
         self._people: list[_Person] = []
-        self._frames: dict[int, Image.Image] = {}
+        self._frames = Stretch()
 
     def advance(self, frames: Sequence[np.ndarray]) -> None:
         """Take the next stretch."""
-        first = max(self._frames, default=-1) + 1
-        self._frames = dict(enumerate(map(Image.fromarray, frames), first))
+        self._frames = Stretch(frames, self._frames)
+        first = self._frames.numbers[0]
         self._retire(first - _MEMORY_SECONDS * self._per_second)
         for person in self._people:
             if person.last_pose:
-                self._follow(person, *person.last_pose, range(first, first + len(frames)))
+                self._follow(person, *person.last_pose, self._frames.numbers)
         looked_at = [first + len(frames) // 2]
         self._look_at(looked_at[0])
         while len(looked_at) < _MOST_LOOKS and (number := self._middle_of_longest_gap(looked_at)) is not None:
@@ -108,12 +120,26 @@ class Tracker:
         for number in numbers:
             if abs(number - last_number) > math.ceil(_RETRY_SECONDS * self._per_second):
                 return
-            pose = self._estimate(self._frames[number], last.region)
+            if self._frames.has_cut(number, number - numbers.step):
+                return
+            attempts = (self._estimate(self._frames[number], region) for region in _nearby_regions(last.region))
+            near = (each for each in attempts if each and _continues(last.region, each.region))
+            pose = next((each for each in near if not self._has_strayed(person, number, each, numbers.step)), None)
             if pose and self._owner(number, pose):
                 return
-            if pose and _continues(last.region, pose.region):
+            if pose:
                 person.add(number, pose)
                 last_number, last = number, pose
+
+    def _has_strayed(self, person: _Person, number: int, pose: Pose, step: int) -> bool:
+        """Whether joints have gone where the picture has not changed, as they do from a fallen person to a chair."""
+        earlier = range(number - step * math.ceil(_STRAY_SECONDS * self._per_second), number, step)
+        if (then := next((each for each in earlier if each in person.joints and each in self._frames), None)) is None:
+            return False
+        points = pose.joints[pose.joints[:, 2] > 0, :2]
+        gaps = np.linalg.norm(points[:, None] - person.joints[then][:, :2], axis=-1)
+        has_gone = np.nanmin(gaps, axis=1) > _SAME_POSE * _size(person.boxes[then])
+        return bool(np.mean(has_gone & self._frames.is_unchanged_at(points, number, then)) > _MOST_STRAYING)
 
     def _owner(self, number: int, pose: Pose) -> _Person | None:
         """Whoever already has this pose in this frame."""
@@ -126,44 +152,57 @@ class Tracker:
 
     def _look_at(self, number: int) -> None:
         detections = self._detect(self._frames[number])
-        unclaimed = [box for box in detections.sure[:MOST_AT_ONCE] if _size(box) >= _SMALLEST_PIXELS]
+        unclaimed = [
+            (box, score)
+            for box, score in zip(*detections, strict=True)
+            if _size(box) >= _SMALLEST_PIXELS
+            and (score >= _SURE or (score >= _POSSIBLE and self._frames.moves(number, box)))
+        ]
+        unclaimed = sorted(unclaimed, key=lambda pair: (pair[1] < _LIKELY, -boxes.areas(pair[0])))[:MOST_AT_ONCE]
+        unconfirmed = []
         for person in (person for person in self._people if number in person.joints):
             own = person.boxes[number]
-            if claimed := [index for index, box in enumerate(unclaimed) if _fits(own, box)]:
-                unclaimed.pop(max(claimed, key=lambda index: boxes.overlaps(own, unclaimed[index])))
+            if claimed := [index for index, (box, _) in enumerate(unclaimed) if _fits(own, box)]:
+                unclaimed.pop(max(claimed, key=lambda index: boxes.overlaps(own, unclaimed[index][0])))
+            else:
+                unconfirmed.append(person)
             # The pose network can stay locked on a coat or a chair, once the person has gone.
-            if (boxes.share_inside(own, detections.possible) > _LEAST_OVERLAP).any():
+            if (boxes.share_inside(own, detections.boxes) > _LEAST_OVERLAP).any():
                 person.doubted_since = None
             elif person.doubted_since is None:
                 person.doubted_since = number
             else:
                 person.forget_from(min(person.doubted_since, number))
-        for box in unclaimed:
-            self._start(number, box)
+        for box, score in unclaimed:
+            is_part_of_another = any(
+                boxes.share_inside(box, person.boxes[number]) > _LEAST_SHARE_INSIDE or _fits(person.boxes[number], box)
+                for person in self._people
+                if number in person.boxes
+            )
+            if score >= _SURE or not is_part_of_another:
+                self._start(number, box, unconfirmed, needs_pose=score < _LIKELY)
 
-    def _start(self, number: int, box: np.ndarray) -> None:
+    def _start(self, number: int, box: np.ndarray, unconfirmed: list[_Person], *, needs_pose: bool) -> None:
         person, pose = _Person(), self._first_pose(self._frames[number], box)
-        if pose and self._owner(number, pose):
+        if self._owner(number, pose) if pose else needs_pose:
             return
         if pose:
             person.add(number, pose)
-            self._follow(person, number, pose, range(number - 1, min(self._frames) - 1, -1))
-            self._follow(person, number, pose, range(number + 1, max(self._frames) + 1))
+            self._follow(person, number, pose, range(number - 1, self._frames.numbers[0] - 1, -1))
+            self._follow(person, number, pose, range(number + 1, self._frames.numbers.stop))
         else:
             person.add_box(number, box)
-        distance, known = min(
-            ((self._distance(person, known), known) for known in self._people),
-            key=lambda pair: pair[0],
-            default=(math.inf, person),
-        )
-        if distance > 1:
+        # Someone whose joints overlap this box without fitting it was being followed badly.
+        distances = [
+            0
+            if known in unconfirmed and boxes.overlaps(known.boxes.get(number, 0 * box), box) > _LEAST_OVERLAP
+            else self._distance(person, known)
+            for known in self._people
+        ]
+        if min(distances, default=math.inf) > 1:
             self._people.append(person)
-            return
-        if person.last_pose and (known.last_pose is None or person.last_pose[0] > known.last_pose[0]):
-            known.last_pose = person.last_pose
-        known.joints |= person.joints
-        known.boxes |= person.boxes
-        known.last_seen = max(known.last_seen, person.last_seen)
+        else:
+            self._people[int(np.argmin(distances))].continue_as(person)
 
     def _first_pose(self, frame: Image.Image, box: np.ndarray) -> Pose | None:
         best = None
@@ -182,7 +221,7 @@ class Tracker:
         if not known.boxes or len(shared) > _RETRY_SECONDS * self._per_second:
             return math.inf
         own = np.array(list(new.boxes))
-        recent = np.array([number for number in self._frames if number in known.boxes] or [known.last_seen])
+        recent = np.array([number for number in self._frames.numbers if number in known.boxes] or [known.last_seen])
         row, column = np.unravel_index(np.abs(own[:, None] - recent).argmin(), (len(own), len(recent)))
         one, other = new.boxes[own[row]], known.boxes[recent[column]]
         smaller, larger = sorted([_size(one), _size(other)])
@@ -192,13 +231,15 @@ class Tracker:
         return float(np.linalg.norm(boxes.centres(one) - boxes.centres(other)) / (reach * larger))
 
     def _middle_of_longest_gap(self, looked_at: list[int]) -> int | None:
-        """Of the frames in which the largest person has no pose. With nobody about, the one look has to do."""
-        present = [person for person in self._people if person.last_seen >= min(self._frames) - 1 and person.boxes]
-        if not present:
+        """Of the frames in which the largest person has no pose. With nobody about, only if something moves."""
+        present = [
+            person for person in self._people if person.last_seen >= self._frames.numbers[0] - 1 and person.boxes
+        ]
+        if not present and not self._frames.is_busy:
             return None
-        largest = max(present, key=lambda person: _size(person.boxes[person.last_seen]))
-        known = [number for number in self._frames if number in largest.joints or number in looked_at]
-        edges = np.array([min(self._frames) - 1, *known, max(self._frames) + 1])
+        largest = max(present, key=lambda person: _size(person.boxes[person.last_seen]), default=_Person())
+        known = [number for number in self._frames.numbers if number in largest.joints or number in looked_at]
+        edges = np.array([self._frames.numbers[0] - 1, *known, self._frames.numbers.stop])
         longest = np.diff(edges).argmax()
         is_long = edges[longest + 1] - edges[longest] - 1 >= _GAP_SECONDS * self._per_second
         return int(edges[longest : longest + 2].mean()) if is_long else None
@@ -212,6 +253,13 @@ def _likely_regions(box: np.ndarray) -> Iterator[Region]:
     upright = [Region(x, y, side), Region(x, box[3], 2 * side)]
     yield from [*lying, *upright] if width > 1.5 * height else [*upright, *lying]
     yield Region(x, y, side, math.pi)
+
+
+def _nearby_regions(region: Region) -> Iterator[Region]:
+    """The expected one first. Someone who falls towards the camera turns over within a frame or two."""
+    yield region
+    for turn in (0, 1, -1):  # radians
+        yield region._replace(side=_WIDER * region.side, angle=region.angle + turn)
 
 
 def _size(box: np.ndarray) -> float:

@@ -1,0 +1,63 @@
+"""A few seconds of frames, and what changes in them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+_THUMBNAIL = (80, 60)
+# In grey levels, between thumbnails.
+_NOISE, _CHANGE = 6, 12
+_CUT_CHANGE = 30
+# The share of a box that has to change.
+_MOVING_SHARE = 0.15
+_BUSY_SHARE = 0.005
+
+
+class Stretch:
+    """`numbers` are the frames' places in the whole video."""
+
+    def __init__(self, frames: Sequence[np.ndarray] = (), previous: "Stretch | None" = None) -> None:
+        first = previous.numbers.stop if previous else 0
+        self.numbers: range = range(first, first + len(frames))
+        self._frames = dict(zip(self.numbers, map(Image.fromarray, frames), strict=True))
+        self._thumbnails: dict[int, np.ndarray] = {
+            number: np.asarray(frame.convert("L").resize(_THUMBNAIL, Image.Resampling.BOX), np.int16)
+            for number, frame in self._frames.items()
+        }
+        if previous:
+            self._thumbnails |= {number: previous._thumbnails[number] for number in previous.numbers}
+
+    def __getitem__(self, number: int) -> Image.Image:
+        return self._frames[number]
+
+    def __contains__(self, number: int) -> bool:
+        """Whether changes since that frame can be told."""
+        return number in self._thumbnails
+
+    def has_cut(self, number: int, neighbour: int) -> bool:
+        return bool(np.median(self._change(number, neighbour)) > _CUT_CHANGE)
+
+    @property
+    def is_busy(self) -> bool:
+        changes = (self._change(self.numbers[0], number) for number in self.numbers)
+        return any(np.mean(change > _CHANGE) > _BUSY_SHARE for change in changes)
+
+    def moves(self, number: int, box: np.ndarray) -> bool:
+        """Whether what is in a box differs from both ends of the stretch. Someone who merely passes it spares one."""
+        corners = box * np.tile(np.divide(_THUMBNAIL, self[number].size), 2)
+        (left, top), (right, bottom) = np.floor(corners[:2]).astype(int), np.ceil(corners[2:]).astype(int)
+        changes = (
+            self._change(number, end)[top:bottom, left:right] for end in {self.numbers[0], self.numbers[-1]} - {number}
+        )
+        return all(np.mean(change > _CHANGE) > _MOVING_SHARE for change in changes)
+
+    def is_unchanged_at(self, points: np.ndarray, number: int, other: int) -> np.ndarray:
+        """For points [n, 2] in one frame. The other may be of the previous stretch."""
+        columns, rows = (
+            (points * np.divide(_THUMBNAIL, self[number].size)).astype(int).clip(0, np.subtract(_THUMBNAIL, 1)).T
+        )
+        return self._change(number, other)[rows, columns] <= _NOISE
+
+    def _change(self, one: int, other: int) -> np.ndarray:
+        return np.abs(self._thumbnails[one] - self._thumbnails[other])
