@@ -18,6 +18,8 @@ GRAPH = $(call quote,$(OUT)/graph)
 FEATURES = $(call quote,$(OUT)/features)
 # Left out, these are the ones that the graph was built with.
 PARTS = $(call option,preset,$(PRESET)) $(call option,scorer,$(SCORER)) $(OPTIONS)
+# Two processes with a thread each for torch, since most of the tests' time is not parallel.
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 DEMO_CLIP := $(VENV)/demo/bikes.mp4
 
 .PHONY: install demo test test-slow test-oldest test-newest lock faults lint bench-peer bench bench-all
@@ -49,10 +51,10 @@ demo: $(INSTALLED) $(DEMO_CLIP)
 	$(BIN)/zsar classify $(DEMO_CLIP) --labels "cycling, swimming, cooking"
 
 test: $(TOOLS) $(DEMO_CLIP)
-	$(BIN)/pytest -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test-slow: $(TOOLS) $(DEMO_CLIP)
-	$(BIN)/pytest -m slow
+	$(PYTEST) -m slow
 
 # The demo and the tests in a new environment, on the oldest or the newest release of every dependency.
 test-oldest test-newest: test-%:

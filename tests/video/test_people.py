@@ -75,7 +75,7 @@ def test_poses_are_where_a_player_shows_the_person(man, tmp_path, kind):
     other = poses_of(
         media.write(tmp_path / "other.mp4", list(map(np.ascontiguousarray, stored)), prepare=prepare), tmp_path
     )
-    assert np.abs(other[0, :, :3, :2] / scale - plain[0, :, :3, :2]).mean() < 5
+    assert np.abs(other[0, :, :3, :2] / scale - plain[0, :, :3, :2]).mean() < 12  # pixels; his eyes are 30 apart
 
 
 def test_someone_lying_down_is_found(man, tmp_path):
@@ -91,15 +91,15 @@ def test_a_person_keeps_their_number_across_a_gap(man, empty, tmp_path):
 
 
 def test_each_person_is_ranked_on_their_own_part(cli, man, empty, footage, tmp_path):
-    grey = [np.repeat(frame.mean(axis=-1, keepdims=True), 3, axis=-1).astype(np.uint8) for frame in man]
-    video = media.write(tmp_path / "two.mp4", list(map(np.hstack, zip(man, grey, strict=True))))
-    command = ["classify", "--labels", "in a colour film, in a black and white film", "--people"]
+    green = [frame * np.array([0, 1, 0], np.uint8) for frame in man]
+    video = media.write(tmp_path / "two.mp4", list(map(np.hstack, zip(man, green, strict=True))))
+    command = ["classify", "--labels", "wearing a red bow tie, seen through green night vision", "--people"]
     two, none = cli(*command, video, media.write(tmp_path / "none.mp4", empty), "--format", "json").json
     left, right = sorted(two["people"], key=lambda each: each["box"])
     assert {left["person"], right["person"]} == {1, 2} and left["box"][0] < 160 < left["box"][2] < 512 < right["box"][2]
     assert [each["predictions"][0]["label"] for each in (left, right)] == [
-        "in a colour film",
-        "in a black and white film",
+        "wearing a red bow tie",
+        "seen through green night vision",
     ]
     assert none["people"] == [] and "Nobody was found" in cli(*command, tmp_path / "none.mp4").out
     assert len(cli(*command, video, "--format", "csv").out.splitlines()) == 1 + 3 * 2

@@ -20,7 +20,7 @@ _FEWEST_PIXELS = 20
 _YAW_DEGREES = 60
 _TILT_DEGREES = 30
 _ROLL_2D_DEGREES = 15
-_SHORTEST_CROP = 0.75
+_SHORTEST_CROPS = {2: 0.5, 3: 0.75}  # of a clip's length, by its coordinates
 _STRETCH = 0.2
 _JITTER = 0.005
 _THINNEST = 0.1  # of a body's height; a flatter axis is noise, and is not stretched all the way
@@ -28,13 +28,17 @@ _THINNEST = 0.1  # of a body's height; a flatter axis is noise, and is not stret
 
 @dataclass(frozen=True)
 class Feed:
-    """`up_axis` is the coordinate along which the training bodies are tallest. Cameras circle about it."""
+    """`up_axis` is the coordinate along which the training bodies are tallest. Cameras circle about it.
+
+    With `keeps_shape`, all axes are scaled alike. A 2D body's proportions show how it stands, and its depth's do not.
+    """
 
     recipe: Recipe
     layout: Layout
     people: int
     coordinates: int
     up_axis: int
+    keeps_shape: bool = False
 
     @classmethod
     def fitted_to(cls, clips: Sequence[Clip], recipe: Recipe, layout: Layout) -> "Feed":
@@ -49,7 +53,9 @@ class Feed:
         # A second body in a stray clip or two is a tracking fault, and would double the work.
         has_pairs = np.mean([_people_present(clip) > 1 for clip in clips]) > 0.01
         is_ntu_paper = recipe.size == "paper" and layout.name == "ntu25"
-        return cls(recipe, layout, MAX_PEOPLE if has_pairs or is_ntu_paper else 1, coordinates, up_axis)
+        is_flat = recipe.size == "default" and not has_depth
+        people = MAX_PEOPLE if has_pairs or is_ntu_paper else 1
+        return cls(recipe.for_flat_clips(len(clips)) if is_flat else recipe, layout, people, coordinates, up_axis, is_flat)
 
     @property
     def channels(self) -> int:
@@ -80,8 +86,8 @@ class Feed:
         """[N, M, T, V, channels] for the network of this name."""
         frames = self.recipe.frames_for(self.layout)
         if self.recipe.size == "default":
-            points = _sampled(torch.from_numpy(np.stack(prepared)), frames, augment)
-            points = _stretched(self._moved(points) if augment else points)
+            points = _sampled(torch.from_numpy(np.stack(prepared)), frames, _SHORTEST_CROPS[self.coordinates] if augment else None)
+            points = _stretched(self._moved(points) if augment else points, self.keeps_shape)
             return self._signals(points, network).nan_to_num()
         if self.recipe.model == "agcn":
             looped = [clip[:, np.arange(frames) % clip.shape[1]] for clip in prepared]
@@ -153,23 +159,24 @@ def _people_present(clip: Clip) -> int:
     return int((presence >= presence.max() / 4).sum())
 
 
-def _stretched(points: Tensor) -> Tensor:
+def _stretched(points: Tensor, keeps_shape: bool) -> Tensor:
     """Each axis of each clip to [-1, 1], which keeps a depth that the sensor flattened from being ignored."""
     low = points.nan_to_num(math.inf).amin(dim=(1, 2, 3), keepdim=True)
     high = points.nan_to_num(-math.inf).amax(dim=(1, 2, 3), keepdim=True)
-    return (2 * points - high - low) / (high - low).clamp(min=_THINNEST)
+    extents = (high - low).amax(dim=-1, keepdim=True) if keeps_shape else high - low
+    return (2 * points - high - low) / extents.clamp(min=_THINNEST)
 
 
 def _uniform(*shape: int) -> Tensor:
     return 2 * torch.rand(shape) - 1
 
 
-def _sampled(clips: Tensor, frames: int, augment: bool) -> Tensor:
+def _sampled(clips: Tensor, frames: int, shortest_crop: float | None) -> Tensor:
     """One frame from each of `frames` equal stretches: of the whole clip, or of a random crop."""
     count = len(clips)
-    times = (torch.arange(frames) + (torch.rand(count, frames) if augment else torch.full((count, 1), 0.5))) / frames
-    if augment:
-        length = 1 - (1 - _SHORTEST_CROP) * torch.rand(count, 1)
+    times = (torch.arange(frames) + (torch.rand(count, frames) if shortest_crop else torch.full((count, 1), 0.5))) / frames
+    if shortest_crop:
+        length = 1 - (1 - shortest_crop) * torch.rand(count, 1)
         times = (1 - length) * torch.rand(count, 1) + length * times
     chosen = (times * clips.shape[2]).long().clamp(max=clips.shape[2] - 1)
     return clips[torch.arange(count)[:, None], :, chosen].transpose(1, 2).contiguous()

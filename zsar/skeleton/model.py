@@ -16,6 +16,7 @@ from zsar.skeleton import graphs
 from zsar.skeleton.agcn import agcn
 from zsar.skeleton.feed import Feed
 from zsar.skeleton.layouts import Layout
+from zsar.skeleton.mirroring import mirror_images
 from zsar.skeleton.network import SkeletonNetwork
 from zsar.skeleton.pbgcn import pbgcn
 from zsar.skeleton.recipes import Recipe
@@ -68,11 +69,16 @@ class SkeletonModel:
         smoothing = 0.1 if self.feed.recipe.size == "default" else 0.0
         run = run_identity(self.feed, labels, self.seed, schedule, *prepared)
 
+        images = mirror_images(prepared, labels, self.feed.layout) if self.feed.keeps_shape else None
+
+        def drawn(index: int) -> np.ndarray:
+            return images[index] if images and torch.rand(()) < 0.5 else prepared[index]
+
         def train(name: str) -> list[float]:
             network = self.networks[name]
 
             def batch(indices: torch.Tensor) -> torch.Tensor:
-                return self.feed.batch([prepared[i] for i in indices.tolist()], name, augment=True).to(self.device)
+                return self.feed.batch(list(map(drawn, indices.tolist())), name, augment=True).to(self.device)
 
             def loss(indices: torch.Tensor) -> torch.Tensor:
                 return nn.functional.cross_entropy(network(batch(indices)), targets[indices], label_smoothing=smoothing)

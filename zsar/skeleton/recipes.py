@@ -35,6 +35,9 @@ _SIZES = {
     "default": Dimensions((48, 48, 96, 96, 192), kernel=5, frames=20),
     "paper": Dimensions((64, 64, 64, 64, 128, 128, 128, 256, 256, 256), kernel=9, frames=0),
 }
+# A detector's 2D poses are too noisy to gain from more.
+_FLAT_SIZE = Dimensions((32, 32, 64, 96), kernel=5, frames=12)
+_FLAT_STEPS = 1200
 
 
 @dataclass(frozen=True)
@@ -91,13 +94,17 @@ class Recipe:
         implied = _SIZES[self.size]
         return Dimensions(self.widths or implied.widths, self.kernel or implied.kernel, self.frames or implied.frames)
 
+    def for_flat_clips(self, clips: int) -> "Recipe":
+        """With the smaller defaults of 2D clips in place of whatever was not chosen."""
+        epochs = self.epochs or _epochs_for(_FLAT_STEPS, clips)
+        return dataclasses.replace(self, epochs=epochs, widths=self.widths or _FLAT_SIZE.widths, frames=self.frames or _FLAT_SIZE.frames)
+
     def frames_for(self, layout: Layout) -> int:
         return self.dimensions.frames or (901 if (self.model, layout.name) == ("pbgcn", "hdm05") else 300)
 
     def schedule(self, layout: Layout, clips: int, people: int) -> Schedule:
         if self.size == "default":
-            epochs = round(_DEFAULT_STEPS / math.ceil(clips / _DEFAULT_BATCH))
-            epochs = min(max(epochs, _DEFAULT_EPOCHS[0]), _DEFAULT_EPOCHS[1])
+            epochs = _epochs_for(_DEFAULT_STEPS, clips)
             schedule = Schedule("adamw", 4e-3, 0.1, _DEFAULT_BATCH, epochs, cosine=True, bfloat16=True)
         elif self.model == "agcn":
             schedule = Schedule("nesterov", 0.1, 1e-4, 64, 50, steps=(30, 40))
@@ -111,3 +118,8 @@ class Recipe:
             return schedule
         steps = tuple(math.ceil(step * self.epochs / schedule.epochs) for step in schedule.steps)
         return dataclasses.replace(schedule, epochs=self.epochs, steps=steps)
+
+
+def _epochs_for(steps: int, clips: int) -> int:
+    fewest, most = _DEFAULT_EPOCHS
+    return min(max(round(steps / math.ceil(clips / _DEFAULT_BATCH)), fewest), most)

@@ -9,6 +9,7 @@ from zsar import skeleton
 from zsar.skeleton import Clip, Recipe, load_layout
 from zsar.skeleton.feed import Feed
 from zsar.skeleton.lists import divide, read_list
+from zsar.skeleton.mirroring import mirror_images
 
 
 @pytest.fixture(scope="module")
@@ -167,3 +168,17 @@ def test_a_paper_batch_goes_through_the_network_eight_ntu_clips_at_a_time(tmp_pa
     with torch.nn.modules.module.register_module_forward_hook(note):
         skeleton.train(zip(clips, "ab" * 10, strict=True), tmp_path, layout="ntu25", recipe=recipe)
     assert sizes == [7, 7, 6]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_only_classes_that_do_not_depend_on_sides_are_mirrored(seed):
+    layout, random, clips = load_layout("coco17"), np.random.default_rng(seed), []
+    body = random.normal(size=(17, 2))
+    moving = {"1": [9], "2": [10], "3": [13, 14], "turning left": [0]}
+    for joints in [*moving.values()] * 6:
+        clip = np.tile(body + 0.05 * random.normal(size=(17, 2)), (1, 64, 1, 1)).astype(np.float32)
+        clip[0, :, joints, 1] += np.sin(np.linspace(0, 3, 64))
+        clips.append(clip + 0.02 * random.normal(size=clip.shape))
+    images = mirror_images(clips, [*moving] * 6, layout)
+    assert [image is clip for image, clip in zip(images[:4], clips, strict=False)] == [True, True, False, True]
+    np.testing.assert_array_equal(images[2][0, :, 13], clips[2][0, :, 14] * (-1, 1))
