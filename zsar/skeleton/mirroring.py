@@ -4,14 +4,13 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from zsar.skeleton.layouts import Layout
-from zsar_base.maths import unit
 from zsar_base.words import plain_words
 
 _SIDED_NAME = re.compile(r"\b(left|right|\w*clockwise)")
-# Two classes are each other's mirror images if what mirroring changes in them is this opposite, as a cosine.
-_OPPOSITE = -0.6
+_CLEARLY_NEARER = 0.6
 
 
 def opposite_joints(layout: Layout) -> list[int] | None:
@@ -27,17 +26,25 @@ def mirror_images(prepared: Sequence[np.ndarray], labels: Sequence[str], layout:
         return list(prepared)
     images = [clip[:, :, twins] * np.array([-1, 1], np.float32) for clip in prepared]
     classes = sorted(set(labels))
-    changes = np.zeros((len(classes), *prepared[0].shape[1:]))
+    means, mirrored_means = np.zeros((2, len(classes), *prepared[0].shape[1:]))
     for clip, image, label in zip(prepared, images, labels, strict=True):
-        changes[classes.index(label)] += clip[0] - image[0]
+        means[classes.index(label)] += clip[0]
+        mirrored_means[classes.index(label)] += image[0]
+    counts = np.unique(labels, return_counts=True)[1].reshape(-1, 1, 1, 1)
     # The direction of travel, or the camera's side, would hide a difference of one hand.
-    cosines = [unit(each) @ unit(each).T for each in (changes.reshape(len(classes), -1), _within_body(changes))]
-    has_opposite = np.min(cosines, axis=(0, 2)) < _OPPOSITE
-    sided = {name for name, flag in zip(classes, has_opposite, strict=True) if flag or _SIDED_NAME.search(plain_words(name))}
+    has_twin = np.any([_has_twin(view(means / counts), view(mirrored_means / counts)) for view in (np.asarray, _within_body)], axis=0)
+    sided = {name for name, flag in zip(classes, has_twin, strict=True) if flag or _SIDED_NAME.search(plain_words(name))}
     return [clip if label in sided else image for clip, image, label in zip(prepared, images, labels, strict=True)]
 
 
-def _within_body(changes: np.ndarray) -> np.ndarray:
+def _has_twin(means: np.ndarray, mirrored_means: np.ndarray) -> np.ndarray:
+    """Whether each class's mirror image is clearly nearer to another class than its own class is to either."""
+    means, mirrored_means = means.reshape(len(means), -1), mirrored_means.reshape(len(means), -1)
+    to_image, between = cdist(mirrored_means, means), cdist(means, means)
+    return (to_image < _CLEARLY_NEARER * np.minimum(to_image.diagonal()[:, None], between)).any(axis=1)
+
+
+def _within_body(poses: np.ndarray) -> np.ndarray:
     """Less each frame's mean joint, and less the pose that lasts throughout."""
-    changes = changes - changes.mean(axis=2, keepdims=True)
-    return (changes - changes.mean(axis=1, keepdims=True)).reshape(len(changes), -1)
+    poses = poses - poses.mean(axis=2, keepdims=True)
+    return poses - poses.mean(axis=1, keepdims=True)

@@ -35,9 +35,10 @@ _SIZES = {
     "default": Dimensions((48, 48, 96, 96, 192), kernel=5, frames=20),
     "paper": Dimensions((64, 64, 64, 64, 128, 128, 128, 256, 256, 256), kernel=9, frames=0),
 }
-# A detector's 2D poses are too noisy to gain from more.
+# A few hundred clips of a detector's 2D poses gain nothing from more.
 _FLAT_SIZE = Dimensions((32, 32, 64, 96), kernel=5, frames=12)
 _FLAT_STEPS = 1200
+_MOST_FLAT_CLIPS = 1000
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,9 @@ class Recipe:
         return Dimensions(self.widths or implied.widths, self.kernel or implied.kernel, self.frames or implied.frames)
 
     def for_flat_clips(self, clips: int) -> "Recipe":
-        """With the smaller defaults of 2D clips in place of whatever was not chosen."""
+        """With the smaller defaults of 2D clips in place of whatever was not chosen. A large set needs no change."""
+        if clips > _MOST_FLAT_CLIPS:
+            return self
         epochs = self.epochs or _epochs_for(_FLAT_STEPS, clips)
         return dataclasses.replace(self, epochs=epochs, widths=self.widths or _FLAT_SIZE.widths, frames=self.frames or _FLAT_SIZE.frames)
 
