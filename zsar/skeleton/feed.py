@@ -1,6 +1,7 @@
 """Batches for the networks: sampling and augmenting frames, then each network's own input signals."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from zsar_base.errors import ZsarError, parsing
 
 MAX_PEOPLE = 2
 
+_PAIRED_SHARE = 0.4
 _FEWEST_PIXELS = 20
 _YAW_DEGREES = 60
 _TILT_DEGREES = 30
@@ -41,21 +43,25 @@ class Feed:
     keeps_shape: bool = False
 
     @classmethod
-    def fitted_to(cls, clips: Sequence[Clip], recipe: Recipe, layout: Layout) -> "Feed":
+    def fitted_to(cls, examples: Sequence[tuple[Clip, str]], recipe: Recipe, layout: Layout) -> "Feed":
         """Clips of another layout have no say, unless all are: that is an error."""
-        if not (fitting := [clip for clip in clips if clip.points.shape[2] == len(layout.joints)]):
-            check_layout(clips[0], layout)
-        clips = fitting
+        if not (fitting := [each for each in examples if each[0].points.shape[2] == len(layout.joints)]):
+            check_layout(examples[0][0], layout)
+        clips = [clip for clip, _ in fitting]
         has_depth = np.mean([clip.points.shape[-1] == 3 and not _has_confidence(clip, layout) for clip in clips]) > 0.5
         coordinates = 3 if has_depth else 2
         heights = [np.nanstd(_fullest_pose(clip), axis=0)[:coordinates] for clip in clips]
         up_axis = int(np.bincount([height.argmax() for height in heights]).argmax())
-        # A second body in a stray clip or two is a tracking fault, and would double the work.
-        has_pairs = np.mean([_people_present(clip) > 1 for clip in clips]) > 0.01
+        # A second body in a few of a class's clips is a bystander or a tracking fault, and would double the work.
+        totals = Counter(label for _, label in fitting)
+        pairs = Counter(label for clip, label in fitting if _people_present(clip) > 1)
+        has_pairs = any(count >= _PAIRED_SHARE * totals[label] for label, count in pairs.items())
         is_ntu_paper = recipe.size == "paper" and layout.name == "ntu25"
         is_flat = recipe.size == "default" and not has_depth
         people = MAX_PEOPLE if has_pairs or is_ntu_paper else 1
-        return cls(recipe.for_flat_clips(len(clips)) if is_flat else recipe, layout, people, coordinates, up_axis, is_flat)
+        return cls(
+            recipe.for_flat_clips(len(clips)) if is_flat else recipe, layout, people, coordinates, up_axis, is_flat
+        )
 
     @property
     def channels(self) -> int:
@@ -86,7 +92,9 @@ class Feed:
         """[N, M, T, V, channels] for the network of this name."""
         frames = self.recipe.frames_for(self.layout)
         if self.recipe.size == "default":
-            points = _sampled(torch.from_numpy(np.stack(prepared)), frames, _SHORTEST_CROPS[self.coordinates] if augment else None)
+            points = _sampled(
+                torch.from_numpy(np.stack(prepared)), frames, _SHORTEST_CROPS[self.coordinates] if augment else None
+            )
             points = _stretched(self._moved(points) if augment else points, self.keeps_shape)
             return self._signals(points, network).nan_to_num()
         if self.recipe.model == "agcn":
@@ -174,7 +182,9 @@ def _uniform(*shape: int) -> Tensor:
 def _sampled(clips: Tensor, frames: int, shortest_crop: float | None) -> Tensor:
     """One frame from each of `frames` equal stretches: of the whole clip, or of a random crop."""
     count = len(clips)
-    times = (torch.arange(frames) + (torch.rand(count, frames) if shortest_crop else torch.full((count, 1), 0.5))) / frames
+    times = (
+        torch.arange(frames) + (torch.rand(count, frames) if shortest_crop else torch.full((count, 1), 0.5))
+    ) / frames
     if shortest_crop:
         length = 1 - (1 - shortest_crop) * torch.rand(count, 1)
         times = (1 - length) * torch.rand(count, 1) + length * times

@@ -304,7 +304,7 @@ def _trained(
     clips = [(clip, label) for clip, label in reading.clips(examples) if clip]
     if not clips:
         raise ZsarError("none of the training clips could be read, or has a person in it")
-    feed = Feed.fitted_to([clip for clip, _ in clips], recipe, layout)
+    feed = Feed.fitted_to(clips, recipe, layout)
     usable = [(each, label) for each, label in reading.prepared(clips, feed) if each]
     spelling = first_spellings([label for _, label in usable])
     labels = [spelling[label] for _, label in usable]

@@ -17,7 +17,9 @@ def opposite_joints(layout: Layout) -> list[int] | None:
     """Each joint's twin on the other side, by their names; None if the names tell no sides."""
     swaps = {"left": "right", "right": "left"}
     twins = [re.sub("left|right", lambda side: swaps[side[0]], joint) for joint in layout.joints]
-    return list(map(layout.joints.index, twins)) if twins != layout.joints and set(twins) == set(layout.joints) else None
+    return (
+        list(map(layout.joints.index, twins)) if twins != layout.joints and set(twins) == set(layout.joints) else None
+    )
 
 
 def mirror_images(prepared: Sequence[np.ndarray], labels: Sequence[str], layout: Layout) -> list[np.ndarray]:
@@ -32,8 +34,12 @@ def mirror_images(prepared: Sequence[np.ndarray], labels: Sequence[str], layout:
         mirrored_means[classes.index(label)] += image[0]
     counts = np.unique(labels, return_counts=True)[1].reshape(-1, 1, 1, 1)
     # The direction of travel, or the camera's side, would hide a difference of one hand.
-    has_twin = np.any([_has_twin(view(means / counts), view(mirrored_means / counts)) for view in (np.asarray, _within_body)], axis=0)
-    sided = {name for name, flag in zip(classes, has_twin, strict=True) if flag or _SIDED_NAME.search(plain_words(name))}
+    has_twin = np.any(
+        [_has_twin(view(means / counts), view(mirrored_means / counts)) for view in (np.asarray, _within_body)], axis=0
+    )
+    sided = {
+        name for name, flag in zip(classes, has_twin, strict=True) if flag or _SIDED_NAME.search(plain_words(name))
+    }
     return [clip if label in sided else image for clip, image, label in zip(prepared, images, labels, strict=True)]
 
 

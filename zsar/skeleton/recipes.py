@@ -100,7 +100,9 @@ class Recipe:
         if clips > _MOST_FLAT_CLIPS:
             return self
         epochs = self.epochs or _epochs_for(_FLAT_STEPS, clips)
-        return dataclasses.replace(self, epochs=epochs, widths=self.widths or _FLAT_SIZE.widths, frames=self.frames or _FLAT_SIZE.frames)
+        return dataclasses.replace(
+            self, epochs=epochs, widths=self.widths or _FLAT_SIZE.widths, frames=self.frames or _FLAT_SIZE.frames
+        )
 
     def frames_for(self, layout: Layout) -> int:
         return self.dimensions.frames or (901 if (self.model, layout.name) == ("pbgcn", "hdm05") else 300)

@@ -15,6 +15,8 @@ _MOST_ITEMS = 5
 _LIKELY, _POSSIBLE = 0.78, 0.22
 # For other scorers there is no such chance. A link by similar text must have this share of the label's links.
 _FIRM_SHARE = 0.035
+# Weaker links than this lead to a thing's near kin, such as a tricycle, so they never add a second item.
+_MAIN_SHARE = 0.07
 
 
 def chances_of_presence(
@@ -56,5 +58,11 @@ class Witness:
             item = Evidence(graph.objects[index], float(terms[index]), links[0].source, float(scores[index]), links)
             chances.append((chance, item))
         best = max((chance for chance, _ in chances), default=0)
-        shown = [item for chance, item in chances if chance >= max(min(_LIKELY, best), _POSSIBLE)]
+
+        def is_main(item: Evidence) -> bool:
+            return item.source != "similarity" or item.links[0].weight >= _MAIN_SHARE * total_weight
+
+        shown = [
+            item for chance, item in chances if chance == best >= _POSSIBLE or (chance >= _LIKELY and is_main(item))
+        ]
         return sorted(shown, key=lambda item: -item.weight)[:_MOST_ITEMS]
