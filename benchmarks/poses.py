@@ -86,22 +86,24 @@ def side_by_side(left, right):
     return np.stack([np.hstack([half[time % len(half)] for half in halves]) for time in range(15 * PAIR_SECONDS)])
 
 
-def pairs(samples, names=("jhmdb", "ucf101_clips"), seed=0):
-    """The most prominent person of each half is judged. The four other labels are drawn from the clips' own set."""
-    for name in names:
-        dataset, random, right = zsar.read_dataset(samples / name), np.random.default_rng(seed), []
+def pairs(samples):
+    """The most prominent person of each half is judged. The four other labels are drawn from the same clips' classes."""
+    sets = {name: zsar.read_dataset(samples / name).examples for name in ("jhmdb", "ucf101_clips")}
+    for name, examples in list(sets.items()):
+        found = people_in([each.video for each in examples])
+        sets[f"{name}, clips of one person"] = [
+            each for each, people in zip(examples, found, strict=True) if len(people.tracks) == 1
+        ]
+    for name, examples in sets.items():
+        classes, random, right, alone = sorted({each.label for each in examples}), np.random.default_rng(0), [], []
         for _ in range(PAIRS):
-            labels = random.choice(dataset.classes, PAIR_LABELS, replace=False).tolist()
-            clips = [
-                random.choice([each.video for each in dataset.examples if each.label == label]) for label in labels[:2]
-            ]
+            labels = random.choice(classes, PAIR_LABELS, replace=False).tolist()
+            clips = [random.choice([each.video for each in examples if each.label == label]) for label in labels[:2]]
             (result,) = zsar.classify(side_by_side(*clips), labels, people=True, frame_rate=15)
             best = {(each.box[0] + each.box[2]) // 640: each.predictions[0].label for each in reversed(result.people)}
-            right.append([best.get(half) == labels[half] for half in (0, 1)])
-        print(
-            f"{name}: both right in {np.all(right, axis=1).sum()} of {PAIRS}; {np.mean(right):.0%} of people",
-            flush=True,
-        )
+            right.append([best.get(half) for half in (0, 1)] == labels[:2])
+            alone.append([each.predictions[0].label for each in zsar.classify(clips, labels)] == labels[:2])
+        print(f"{name}: both right in {sum(right)} of {PAIRS}; {sum(alone)} if each clip is given alone", flush=True)
 
 
 def speed(samples):

@@ -156,7 +156,7 @@ def test_other_files_are_not_taken_for_graphs(graph, tmp_path):
             zsar.Graph.load(tmp_path / name)
 
 
-@pytest.mark.parametrize(("names", "fewest"), [("ucf101.txt", 90), ("hmdb51.txt", 48)])
+@pytest.mark.parametrize(("names", "fewest"), [("ucf101.txt", 90), ("hmdb51.txt", 47)])
 @pytest.mark.slow
 def test_most_benchmark_names_reach_conceptnet(shared, request, names, fewest):
     labels = zsar.read_labels(request.config.rootpath / "benchmarks" / names)

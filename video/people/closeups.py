@@ -12,9 +12,9 @@ from video.sampling import SEGMENTS
 from video.sources import Source, Video
 
 # From the person's centre, across and down, in lengths of their box's longer side. What they handle is often far out.
-_REACH = np.array([1.0, 0.75])
+_REACH = np.array([0.8, 0.9])
 # Someone smaller than this share of the person is background.
-_LEAST_NEIGHBOUR = 0.5
+_LEAST_NEIGHBOUR = 0.75
 _LONGEST_SIDE = 448
 
 
