@@ -87,7 +87,7 @@ def side_by_side(left, right):
 
 
 def pairs(samples):
-    """The most prominent person of each half is judged. The four other labels are drawn from the same clips' classes."""
+    """The most prominent person of each half is judged. Four more labels are drawn from the same classes."""
     sets = {name: zsar.read_dataset(samples / name).examples for name in ("jhmdb", "ucf101_clips")}
     for name, examples in list(sets.items()):
         found = people_in([each.video for each in examples])
