@@ -37,6 +37,7 @@ class Scorer(Encoder, Protocol):
         >>> class Colours(zsar.Scorer):
         ...     name, digest, framing = "colours", "1", zsar.Framing(8, 8)
         ...     classes = ("fire", "grass", "water")
+        ...
         ...     def encode(self, views):
         ...         means = views.mean(axis=(1, 2, 3)) + 1
         ...         return means / means.sum(axis=1, keepdims=True)
