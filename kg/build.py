@@ -107,7 +107,9 @@ class Builder:
         labels = list(concepts)
         senses = zip(labels, vectors.of_labels(labels), vectors.of_labels_as_things(labels), strict=True)
         for label, as_action, as_thing in senses:
-            vector = linking.without_other_sense(as_action, as_thing, objects, lengths)
+            vector = linking.without_other_sense(
+                as_action, as_thing, objects, lengths, is_described=label.phrase != label.name
+            )
             cosines = np.where(is_candidate, np.vecdot(objects, unit(vector)) / lengths, -1)
             known = defaultdict(list)
             for index, assertion in linking.conceptnet_objects(concepts[label], knowledge, vocabulary, cosines):

@@ -39,7 +39,7 @@ _SENSE_FEWEST = 3
 # An object has the label's other sense if it is near the label as an action, and this much nearer to it as a thing.
 _OTHER_SENSE_LEAD = 0.2
 _OTHER_SENSE_COSINE = 0.35
-_CLEAR_LEAD = 0.4  # enough for any object; a description has already moved the label some way off
+_CLEAR_LEAD = 0.4  # enough for any object, and needed if a description has chosen the sense
 LOOSEST_PEER = 0.3
 _SIMILAR_PEERS = 3
 _ROWS_AT_ONCE = 512
@@ -68,12 +68,12 @@ def neighbours(terms: Sequence[str], knowledge: Knowledge) -> list[tuple[str, As
 
 
 def without_other_sense(
-    as_action: np.ndarray, as_thing: np.ndarray, objects: np.ndarray, object_lengths: np.ndarray
+    as_action: np.ndarray, as_thing: np.ndarray, objects: np.ndarray, object_lengths: np.ndarray, *, is_described: bool
 ) -> np.ndarray:
     """A label's vector less its part along the objects of its other sense: fencing without the picket fences."""
     leads = np.vecdot(objects, unit(as_thing) - unit(as_action)) / object_lengths
     is_near = np.vecdot(objects, unit(as_action)) / object_lengths > _OTHER_SENSE_COSINE
-    others = unit(objects[leads > np.where(is_near, _OTHER_SENSE_LEAD, _CLEAR_LEAD)])
+    others = unit(objects[leads > np.where(is_near & (not is_described), _OTHER_SENSE_LEAD, _CLEAR_LEAD)])
     if not len(others):
         return as_action
     direction = unit(others.mean(axis=0))

@@ -12,6 +12,8 @@ from hypothesis import settings
 import media
 import zsar
 from pipelines.main import run
+from video.encoders.weights import PINS
+from zsar.presets import SIGLIP
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -38,6 +40,9 @@ def new_home(tmp_path_factory):
 def session_home(tmp_path_factory):
     """Its ConceptNet store stays empty."""
     os.environ["ZSAR_HOME"] = str(home := new_home(tmp_path_factory))
+    # Otherwise whichever test came first would see the messages of compiling, or of waiting for it.
+    if not any((home / "models").glob(f"{PINS[SIGLIP].digest}-*-image-*.checksum")):
+        zsar.classify(np.random.default_rng(0).integers(0, 255, (32, 32, 3), np.uint8), "rowing")
     return home
 
 
