@@ -23,7 +23,7 @@ _STRETCH_SECONDS = 2
 # Larger frames are scaled down to this shorter side.
 _LARGEST_SIDE = 720
 # Raise this when a video would give other tracks, so that cached ones are not reused.
-_VERSION = 1
+_VERSION = 2
 
 
 class PoseEstimator:

@@ -38,18 +38,18 @@ class Stretch:
     def has_cut(self, number: int, neighbour: int) -> bool:
         return bool(np.median(self._change(number, neighbour)) > _CUT_CHANGE)
 
-    @property
-    def is_busy(self) -> bool:
+    def is_busy(self, ignored: Sequence[np.ndarray] = ()) -> bool:
+        """Whether anything changes outside these boxes."""
+        is_watched = np.ones(_THUMBNAIL[::-1], bool)
+        for box in ignored:
+            is_watched[self._cells(box)] = False
         changes = (self._change(self.numbers[0], number) for number in self.numbers)
-        return any(np.mean(change > _CHANGE) > _BUSY_SHARE for change in changes)
+        return any(np.mean(is_watched & (change > _CHANGE)) > _BUSY_SHARE for change in changes)
 
     def moves(self, number: int, box: np.ndarray) -> bool:
         """Whether what is in a box differs from both ends of the stretch. Someone who merely passes it spares one."""
-        corners = box * np.tile(np.divide(_THUMBNAIL, self[number].size), 2)
-        (left, top), (right, bottom) = np.floor(corners[:2]).astype(int), np.ceil(corners[2:]).astype(int)
-        changes = (
-            self._change(number, end)[top:bottom, left:right] for end in {self.numbers[0], self.numbers[-1]} - {number}
-        )
+        ends = {self.numbers[0], self.numbers[-1]} - {number}
+        changes = (self._change(number, end)[self._cells(box)] for end in ends)
         return all(np.mean(change > _CHANGE) > _MOVING_SHARE for change in changes)
 
     def is_unchanged_at(self, points: np.ndarray, number: int, other: int) -> np.ndarray:
@@ -58,6 +58,12 @@ class Stretch:
             (points * np.divide(_THUMBNAIL, self[number].size)).astype(int).clip(0, np.subtract(_THUMBNAIL, 1)).T
         )
         return self._change(number, other)[rows, columns] <= _NOISE
+
+    def _cells(self, box: np.ndarray) -> tuple[slice, slice]:
+        """The rows and columns of a thumbnail that a box touches."""
+        corners = box.clip(0) * np.tile(np.divide(_THUMBNAIL, self[self.numbers[0]].size), 2)
+        (left, top), (right, bottom) = np.floor(corners[:2]).astype(int), np.ceil(corners[2:]).astype(int)
+        return slice(top, bottom), slice(left, right)
 
     def _change(self, one: int, other: int) -> np.ndarray:
         return np.abs(self._thumbnails[one] - self._thumbnails[other])

@@ -1,7 +1,7 @@
 """Following people through a video, a stretch of frames at a time.
 
 Whoever is already known is followed through the stretch by the pose network alone. The detector then looks at its
-middle frame. Anyone new is followed from there, backwards and forwards, and continues a lost person if one was near.
+middle frame, unless nothing else moves. Anyone new is followed from there, backwards and forwards, and continues a lost person if one was near.
 """
 
 import math
@@ -24,6 +24,7 @@ _SMALLEST_PIXELS = 24
 # The detector gives a bag on the floor up to 0.97. Below that a box has to move, and further down to have a pose too.
 _SURE, _LIKELY, _POSSIBLE = 0.98, 0.9, 0.4
 _MOST_LOOKS = 3  # by the detector, in one stretch
+_MOST_UNSEEN = 3  # stretches in a row with no look, while nothing new moves
 _RETRY_SECONDS = 0.25  # for which a lost person is sought in the same place
 _GAP_SECONDS = 0.3  # a longer gap is worth another look
 _MEMORY_SECONDS = 3.0  # for which a lost person may be continued
@@ -36,7 +37,7 @@ _REACH, _REACH_PER_SECOND = 0.5, 0.7
 _MOST_GROWTH = 2.0
 _WIDER = 1.3
 # Joints lie a little inside a detector's box, so theirs is smaller.
-_BODY_MARGIN = 0.07
+_BODY_MARGIN, _SHADOW_MARGIN = 0.07, 0.25
 _LEAST_OVERLAP, _CLEAR_OVERLAP = 0.2, 0.4
 _LEAST_SHARE_INSIDE, _LEAST_SIZE = 0.6, 0.4
 
@@ -92,6 +93,7 @@ class Tracker:
         self._finished: list[Track] = []
         self._people: list[_Person] = []
         self._frames = Stretch()
+        self._stretches_unseen = _MOST_UNSEEN
 
     def advance(self, frames: Sequence[np.ndarray]) -> None:
         """Take the next stretch."""
@@ -101,6 +103,10 @@ class Tracker:
         for person in self._people:
             if person.last_pose:
                 self._follow(person, *person.last_pose, self._frames.numbers)
+        self._stretches_unseen += 1
+        if self._stretches_unseen <= _MOST_UNSEEN and self._is_all_accounted_for():
+            return
+        self._stretches_unseen = 0
         looked_at = [first + len(frames) // 2]
         self._look_at(looked_at[0])
         while len(looked_at) < _MOST_LOOKS and (number := self._middle_of_longest_gap(looked_at)) is not None:
@@ -110,6 +116,17 @@ class Tracker:
     def finish(self) -> list[Track]:
         self._retire(math.inf)
         return self._finished
+
+    def _is_all_accounted_for(self) -> bool:
+        """Whether nobody is lost or in doubt, and nothing moves but those who are being followed."""
+        numbers = self._frames.numbers
+        present = [person for person in self._people if person.last_seen >= numbers[0] - 1]
+        if any(person.doubted_since is not None or numbers[-1] not in person.joints for person in present):
+            return False
+        followed = [person.boxes[number] for person in present for number in numbers if number in person.boxes]
+        return not self._frames.is_busy(
+            [box + _SHADOW_MARGIN * _size(box) * np.array([-1, -1, 1, 1]) for box in followed]
+        )
 
     def _retire(self, last_seen_before: float) -> None:
         gone = [person for person in self._people if person.last_seen < last_seen_before]
@@ -235,7 +252,7 @@ class Tracker:
         present = [
             person for person in self._people if person.last_seen >= self._frames.numbers[0] - 1 and person.boxes
         ]
-        if not present and not self._frames.is_busy:
+        if not present and not self._frames.is_busy():
             return None
         largest = max(present, key=lambda person: _size(person.boxes[person.last_seen]), default=_Person())
         known = [number for number in self._frames.numbers if number in largest.joints or number in looked_at]

@@ -27,11 +27,13 @@ if TYPE_CHECKING:
 _STEPS_AT_ONCE = 64
 # The cost of an event's starting or ending, in nats: higher where the picture stays the same, low across a cut.
 _SAME_SHOT_COSINE, _CUT_COSINE = 0.85, 0.65
-_CHANGE_COST, _CUT_COST = 2.0, 0.5
+_CHANGE_COST, _CUT_COST = 1.5, 0.5
 # Among events that overlap, the one that heads the span changes this many times less readily.
 _HEADING_COST_FACTOR = 4
 # A frame counts for at most so many nats either way, so that one odd frame decides nothing.
 _MOST_EVIDENCE = 5.0
+# One frame shows less than the whole event, so it speaks for a label from this `applies` on.
+_NEUTRAL_APPLIES = 0.4
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,7 @@ def _watched(video: CachedVideo, classifier: Classifier, count: int) -> _Steps:
 
 def _events(applies: np.ndarray, change_costs: np.ndarray) -> np.ndarray:
     """Whether each label is on at each step. Each is smoothed on its own, so that no label can erase another."""
-    evidence = np.clip(logit(applies), -_MOST_EVIDENCE, _MOST_EVIDENCE)
+    evidence = np.clip(logit(applies) - logit(np.array(_NEUTRAL_APPLIES)), -_MOST_EVIDENCE, _MOST_EVIDENCE)
     return best_paths(np.stack([np.zeros_like(evidence), evidence], axis=-1), change_costs).astype(bool)
 
 
