@@ -1,7 +1,8 @@
 """Following people through a video, a stretch of frames at a time.
 
-Whoever is already known is followed through the stretch by the pose network alone. The detector then looks at its
-middle frame, unless nothing else moves. Anyone new is followed from there, backwards and forwards, and continues a lost person if one was near.
+Whoever is already known is followed through the stretch by the pose network alone. Unless nothing else moves, the
+detector then looks at its middle frame. Anyone new is followed from there, backwards and forwards, and continues a lost
+person if one was near.
 """
 
 import math
