@@ -62,7 +62,7 @@ def reference_vectors(name, pictures, texts):
 @pytest.mark.slow
 def test_int8_and_half_precision_siglip_stay_close_to_transformers(pictures):
     scorer, texts = load_scorer(SIGLIP), ["A photo of a Yo-Yo!", "someone's bicycle"]
-    images, words = reference_vectors(SIGLIP, pictures, texts)
+    images, words = reference_vectors(locate(SIGLIP, SHARED_ENGINE.cache).folder, pictures, texts)
     assert (encoded(scorer, pictures) * images).sum(axis=1).min() > 0.97
     assert (text_vectors(scorer, texts) * words).sum(axis=1).min() > 0.999
     np.testing.assert_array_equal(encoded(scorer, pictures)[1], encoded(scorer, pictures[1:2])[0])
@@ -123,7 +123,7 @@ def test_the_runner_for_cuda_pads_batches_and_keeps_rows_apart(tiny_clip):
 
 
 def test_a_timm_classifier_equals_timm(pictures):
-    model = timm.create_model(f"hf-hub:{RESNET}", pretrained=True).eval()
+    model = timm.create_model(f"local-dir:{locate(RESNET, SHARED_ENGINE.cache).folder}", pretrained=True).eval()
     prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
     with torch.inference_mode():
         expected = model(torch.stack([prepare(picture) for picture in pictures])).softmax(dim=1)
@@ -200,3 +200,10 @@ def test_the_cache_serves_only_the_same_file_scorer_and_frames(tmp_path, footage
     assert features(load_scorer(tiny_clip, "float32"), path)[1]
     shutil.copy2(footage / "carphone_pristine.mp4", path)
     assert not np.allclose(features(scorer, path)[0], first)
+
+
+def test_a_model_is_fetched_though_the_hubs_timeout_is_endless(tmp_path, monkeypatch):
+    monkeypatch.setenv("ZSAR_HOME", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 10**12)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    assert locate(RESNET, SHARED_ENGINE.cache).folder.is_relative_to(tmp_path)

@@ -15,6 +15,7 @@ from zsar_base.cache import Cache
 from zsar_base.errors import ZsarError, first_line, is_program_fault, parsing
 from zsar_base.files import fingerprint, home, read_json, replacing, sha256_of
 
+_DAY_SECONDS = 86_400
 _SMALL_FILES = ["*.json", "*.model", "*.txt"]
 _PREPROCESSING_FILES = ["*processor_config.json", "tokenizer*.json", "vocab.json", "merges.txt", "*.model"]
 _WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]  # the first that a model has
@@ -105,6 +106,8 @@ def _fetched(name: str, revision: str | None) -> Path:
 def _download(repository: str, revision: str | None) -> Path:
     from huggingface_hub import constants, snapshot_download
 
+    # People set a huge timeout to mean "never", and the Hub's HTTP library overflows on one of more than 24 days.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY_SECONDS)
     cause = "it has no weights"
     try:
         with progress.step(f"Fetching {repository}"):
