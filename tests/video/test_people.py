@@ -101,6 +101,7 @@ def test_each_person_is_ranked_on_their_own_part(cli, man, empty, footage, tmp_p
         "wearing a red bow tie",
         "seen through green night vision",
     ]
+    assert left["box"][1] < 60, "the box holds the top of his head"
     assert none["people"] == [] and "Nobody was found" in cli(*command, tmp_path / "none.mp4").out
     assert len(cli(*command, video, "--format", "csv").out.splitlines()) == 1 + 3 * 2
     assert "people" not in cli(*command[:-1], video, "--format", "json").json[0]

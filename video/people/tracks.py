@@ -10,6 +10,7 @@ from video.people.landmarks import JOINTS, MISSING_JOINT
 # Poses are interpolated across a gap of at most this length.
 _LONGEST_GAP_SECONDS = 0.3
 _NEAR_SECONDS = 0.07
+_HEAD = slice(5)  # the nose, eyes and ears
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,15 @@ class People:
         return [track for track in self.tracks if track.has_pose.any()]
 
     def usual_box(self, track: Track) -> list[int]:
-        return np.median(track.boxes, axis=0).clip(0, np.tile(self.size, 2)).round().astype(int).tolist()
+        """The median one. Joints end at the eyes, so a head's width is added around the head."""
+        extents = track.boxes.copy()
+        has_head = (track.joints[:, _HEAD, 2] > 0).any(axis=1)
+        head = track.joints[has_head, _HEAD, :2]
+        low, high = np.nanmin(head, axis=1), np.nanmax(head, axis=1)
+        centres, widths = (low + high) / 2, np.linalg.norm(high - low, axis=1, keepdims=True)
+        extents[has_head, :2] = np.minimum(extents[has_head, :2], centres - widths)
+        extents[has_head, 2:] = np.maximum(extents[has_head, 2:], centres + widths)
+        return np.median(extents, axis=0).clip(0, np.tile(self.size, 2)).round().astype(int).tolist()
 
     def to_vector(self) -> np.ndarray:
         """For the cache: three numbers of the video, then a row for each moment of each person."""
