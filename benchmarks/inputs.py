@@ -22,7 +22,10 @@ def long_video(path, seconds, size=(320, 240), clip=DEMO_CLIP):
     with av.open(clip) as source, av.open(loop := path.with_suffix(".loop.mp4"), "w") as output:
         options = {"preset": "superfast", "sc_threshold": "0"}
         stream = output.add_stream("libx264", RATE, options, width=size[0], height=size[1])
-        for frame in itertools.islice(source.decode(video=0), int(RATE * min(seconds, LOOP_SECONDS))):
+        for number, frame in enumerate(
+            itertools.islice(source.decode(video=0), int(RATE * min(seconds, LOOP_SECONDS)))
+        ):
+            frame.pts, frame.time_base = number, Fraction(1, RATE)
             frame.pict_type = av.video.frame.PictureType.NONE
             output.mux(stream.encode(frame))
         output.mux(stream.encode())
