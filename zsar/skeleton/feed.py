@@ -168,7 +168,7 @@ def _people_present(clip: Clip) -> int:
 
 
 def _stretched(points: Tensor, keeps_shape: bool) -> Tensor:
-    """Each axis of each clip to [-1, 1], which keeps a depth that the sensor flattened from being ignored."""
+    """Each clip to [-1, 1]. Unless it keeps its shape, each axis fills that, so a flattened depth is not ignored."""
     low = points.nan_to_num(math.inf).amin(dim=(1, 2, 3), keepdim=True)
     high = points.nan_to_num(-math.inf).amax(dim=(1, 2, 3), keepdim=True)
     extents = (high - low).amax(dim=-1, keepdim=True) if keeps_shape else high - low
