@@ -21,11 +21,12 @@ if TYPE_CHECKING:
     import torch
 
 # The longest text of each family, where a model's own settings do not say.
-TEXT_TOKENS = {"siglip": 64, "clip": 77}
+TEXT_TOKENS = {"siglip": 64, "clip": 77, "xclip": 77}
 # Likewise, what transformers' image processors assume. Importing it to ask would take seconds.
 _FRAMING_DEFAULTS: dict[str, dict[str, Any]] = {
     "siglip": {"size": {"width": 224, "height": 224}, "resample": 3, "do_center_crop": False},
     "clip": {"size": 224, "resample": 3, "do_center_crop": True, "crop_size": 224},
+    "xclip": {"size": 224, "resample": 2, "do_center_crop": True, "crop_size": 224},
 }
 _TEXT_BATCH = 32
 
@@ -116,7 +117,7 @@ class ImageEncoder(Encoder):
         self.name = files.name
         self.digest = files.digest()
         self.sampling = sampling
-        self.framing = _framing(_FRAMING_DEFAULTS[files.settings()["model_type"]] | files.image_settings())
+        self.framing = framing_of(files)
         example = np.zeros((self.framing.height, self.framing.width, 3), np.uint8)
         self._network = Network(f"{self.digest}-{files.preprocessing_digest()}-image", self._build, example, backend)
         self._encode_text = TextEncoder(files, backend.precision, backend.runtime)
@@ -147,7 +148,9 @@ class ImageEncoder(Encoder):
         return image_tower(self._files)
 
 
-def _framing(settings: dict[str, Any]) -> Framing:
+def framing_of(files: ModelFiles) -> Framing:
+    settings = _FRAMING_DEFAULTS[files.settings()["model_type"]] | files.image_settings()
+
     def sides(size: Any) -> tuple[int, int]:
         return (size["width"], size["height"]) if isinstance(size, dict) else (size, size)
 

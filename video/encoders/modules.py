@@ -58,6 +58,17 @@ def image_tower(files: ModelFiles) -> nn.Module:
     return nn.Sequential(Normalise(mean, std), Tower(model, model.get_image_features))
 
 
+def video_tower(files: ModelFiles) -> nn.Module:
+    """X-CLIP, on one video's frames [1, T, H, W, 3]. Its prompts, which adapt each text to the video, are left out."""
+    model, processor = pretrained("AutoModel", files), image_processor(files)
+    normalise = Normalise(processor.image_mean, processor.image_std)
+    tower = Tower(
+        model, lambda videos: model.get_video_features(normalise(videos.flatten(0, 1)).unflatten(0, videos.shape[:2]))
+    )
+    tower.normalise = normalise  # so that it moves to the model's device
+    return tower
+
+
 def text_tower(files: ModelFiles) -> nn.Module:
     model = pretrained("AutoModel", files)
     return Tower(model, model.get_text_features)

@@ -15,6 +15,7 @@ from zsar_base.files import checksum, home, replacing
 from zsar_base.locks import locked
 
 if TYPE_CHECKING:
+    import onnxruntime
     import torch
 
 Precision = Literal["int8", "float32"]
@@ -65,18 +66,11 @@ class Network:
         return torch_runner(self._build(), "cuda", half=self._backend.precision == "int8")
 
     def _onnx_runner(self) -> Run:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        # Int8 scales are chosen per call, so each item gets its own call. The cores then take an item each.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        onnxruntime.disable_telemetry_events()  # Windows has a second channel
         path = home() / "models" / f"{self.identity}.onnx"
         with locked(path, "compiling a network"):
             if not _is_intact(path):
                 self._compile(path)
-            session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            session = onnx_session(path)
 
         def run_one(item: np.ndarray) -> np.ndarray:
             return session.run(None, {"input": item[None]})[0][0]
@@ -92,6 +86,17 @@ class Network:
             compile_network(self._build, self._example, draft, int8=int8, any_size=self._any_size)
         with replacing(_checksum_file(path)) as draft:
             draft.write_text(checksum(path))
+
+
+def onnx_session(path: Path) -> "onnxruntime.InferenceSession":
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    # Int8 scales are chosen per call, so each item gets its own call. The cores then take an item each.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    onnxruntime.disable_telemetry_events()  # Windows has a second channel
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 def _checksum_file(network: Path) -> Path:

@@ -29,6 +29,7 @@ class Pin(NamedTuple):
 
 
 DETR = "facebook/detr-resnet-50"
+XCLIP = "microsoft/xclip-base-patch32"
 # Stored graphs and models, and the shipped vectors, are bound to these exact files.
 PINS = {
     "google/siglip-base-patch16-224": Pin("7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed", "6385354766e5e16d"),

@@ -1,0 +1,1 @@
+"""From motion capture to labelled 2D windows, for training the movement network."""
