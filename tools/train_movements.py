@@ -23,7 +23,7 @@ from zsar.skeleton.agcn import agcn
 from zsar.skeleton.graphs import direction_graphs
 
 WIDTHS, KERNEL = (32, 32, 64, 96), 5
-STEPS, BATCH, EPOCHS = 9000, 48, 10
+STEPS, BATCH, EPOCHS = 8000, 48, 10
 SYNTHESISED = 600  # of each kind
 # What people do all day is drawn this many times as often as the rest.
 COMMON_WEIGHT = 3
@@ -52,7 +52,7 @@ OPPOSITES = REVERSALS | {back: forth for forth, back in REVERSALS.items()}
 
 
 def labelled_trials(file, random):
-    """Pairs of positions and a label for each frame: the real trials, their reversals, and what is synthesised."""
+    """Pairs of positions and a label for each frame: the real trials, what is synthesised, and their reversals."""
     data = np.load(file)
     pieces = np.split(data["positions"].astype(np.float32), data["offsets"][1:-1])
     real = [
@@ -60,10 +60,11 @@ def labelled_trials(file, random):
         for own, text, name in zip(pieces, data["text"], data["id"], strict=True)
         if name not in BROKEN and len(own) > 5
     ]
+    trials = [*real, *synthesised(real, random)]
     backwards = [
-        (own[::-1], np.array([OPPOSITES.get(name, "") for name in labels[::-1]], object)) for own, labels in real
+        (own[::-1], np.array([OPPOSITES.get(name, "") for name in labels[::-1]], object)) for own, labels in trials
     ]
-    return [*real, *(trial for trial in backwards if any(trial[1])), *synthesised(real, random)]
+    return [*trials, *(trial for trial in backwards if any(trial[1]))]
 
 
 def synthesised(real, random):
@@ -85,12 +86,22 @@ def synthesised(real, random):
         np.flatnonzero(holds & is_on_ground)
         for holds in (body.crouches, body.kneels, body.is_on_all_fours, body.sits_on_floor)
     ]
-    lying = np.flatnonzero(body.lies)
+    ends = {
+        "falling": body.lies,
+        "lying down": body.lies,
+        "bending down": body.bends,
+        "crouching down": body.crouches | body.kneels,
+    }
+    ends = {name: np.flatnonzero(holds & is_on_ground) for name, holds in ends.items()}
     for number in range(SYNTHESISED):
-        for is_fall in (True, False) if number % 4 == 0 else (True,):
-            end = random.choice(starts[random.integers(len(starts))])
-            poses = positions[random.choice(halfways[random.integers(len(halfways))])], positions[random.choice(lying)]
-            yield synthesis.descent(random, positions[end - RATE : end], *poses, is_fall=is_fall)
+        for name in ("falling", list(ends)[1 + number % 3]):
+            may_sit = name != "crouching down" and random.random() < (0.15 if name == "falling" else 0.5)
+            start = random.choice(starts[3 if may_sit else random.integers(3)])
+            poses = (
+                positions[random.choice(halfways[random.integers(len(halfways))])],
+                positions[random.choice(ends[name])],
+            )
+            yield synthesis.descent(random, name, positions[start - RATE : start], *poses)
         for gesture in (synthesis.clapping, synthesis.waving):
             yield gesture(random, synthesis.calm_frames(random, positions, starts[random.integers(1, len(starts))]))
 
@@ -122,7 +133,7 @@ class Examples:
         shares = np.linspace(-0.5, 0.5, WINDOW_FRAMES) * np.ones((count, 1))
         # A short clip, or a track that ends, holds its first or last pose.
         limits = np.where(random.random((2, count, 1)) < 0.2, random.uniform(0.2, 0.5, (2, count, 1)), 0.5)
-        seconds = shares.clip(-limits[0], limits[1]) * WINDOW_SECONDS * random.uniform(0.8, 1.3, (count, 1))
+        seconds = shares.clip(-limits[0], limits[1]) * WINDOW_SECONDS * random.uniform(0.75, 1.4, (count, 1))
         times = (centres[:, None] + seconds * RATE).clip(*self.bounds[centres].T[..., None])
         below, part = np.floor(times).astype(int), (times % 1)[..., None, None]
         windows = (1 - part) * self.positions[below] + part * self.positions[np.ceil(times).astype(int)]

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.spatial.transform import Rotation
+from scipy.ndimage import gaussian_filter1d
 
 from mocap.body import ANKLES, HIPS, KNEES, SHOULDERS
 from video.people.movements import PARENTS
@@ -11,7 +12,7 @@ _OTHER_SIDE = [0, 2, 1, 4, 3, 6, 5, 8, 7, 10, 9, 12, 11]
 
 def filmed(random, windows, may_hide_legs):
     """[n, T, 13, 3] to [n, T, 13, 2], with y down and NaN for a missing joint."""
-    is_low = windows[:, :, SHOULDERS, 1].mean(axis=2) < 0.45
+    is_low = windows[:, :, SHOULDERS, 1].mean(axis=2) < 0.8
     points = _projected(random, _other_body(random, windows))
     return _cropped(random, _misplaced(random, points, is_low), may_hide_legs)
 
@@ -38,7 +39,7 @@ def _projected(random, windows):
     path = windows[:, :, HIPS].mean(axis=2, keepdims=True)
     centre = path.mean(axis=1, keepdims=True)
     # A camera may follow the person: often across, and less often up and down.
-    following = np.where(_sometimes(random, 0.35, count), random.uniform(0.2, 1, (count, 1, 1, 1)), 0)
+    following = np.where(_sometimes(random, 0.45, count), random.uniform(0.2, 1, (count, 1, 1, 1)), 0)
     points = windows - centre - following * (path - centre) * (1, 0.6, 1)
     angles = np.column_stack(
         [random.uniform(-180, 180, count), random.triangular(-15, 5, 45, count), random.normal(0, 4, count)]
@@ -51,17 +52,23 @@ def _projected(random, windows):
 
 
 def _misplaced(random, points, is_low):
-    """A body on the floor is estimated far worse than an upright one."""
+    """A folded or fallen body is estimated far worse than an upright one."""
     count, frames = points.shape[:2]
-    spread = random.uniform(0.003, 0.025, (count, 1, 1, 1)) + is_low[..., None, None] * random.uniform(
-        0, 0.12, (count, 1, 1, 1)
+    spread = random.uniform(0.003, 0.025, (count, 1, 1, 1)) + is_low[..., None, None] * random.triangular(
+        0, 0, 0.12, (count, 1, 1, 1)
     )
     is_stray = random.random((count, frames, 13, 1)) < 0.04 * random.random((count, 1, 1, 1))
-    points = points + random.normal(size=points.shape) * (spread + 0.12 * is_stray)
+    # Part of the error flickers, and part wanders: far more so in a few joints, as in those that are hidden.
+    wander = (
+        2
+        * gaussian_filter1d(random.normal(size=points.shape), 1.5, axis=1)
+        * random.exponential(0.7, (count, 1, 13, 1))
+    )
+    points = points + random.normal(size=points.shape) * (0.7 * spread + 0.12 * is_stray) + wander * spread
     are_swapped = (random.random((count, frames, 1, 1)) < 0.3) & _sometimes(random, 0.2, count)
     legs = [*KNEES, *ANKLES]
     points[:, :, legs] = np.where(are_swapped, points[:, :, _OTHER_SIDE][:, :, legs], points[:, :, legs])
-    is_lost = (random.random((count, frames)) < 0.03) | (
+    is_lost = (random.random((count, frames)) < 0.01) | (
         is_low & _sometimes(random, 0.15, count, 2) & (np.arange(frames) > frames * 0.6)
     )
     points[is_lost] = np.nan

@@ -2,62 +2,80 @@
 
 import numpy as np
 
-from mocap.body import ANKLES, ELBOWS, HIPS, LEVEL, RATE, SHOULDERS, UP, WRISTS, Body, change
+from mocap.body import ANKLES, ELBOWS, HIPS, KNEES, RATE, SHOULDERS, UP, WRISTS, Body, change
 from video.people.movements import PARENTS
 from zsar_base.maths import unit
 
 _FRAMES = 3 * RATE
 
 
-def descent(random, lead_in, halfway, lying, *, is_fall):
-    """From the end of some frames, by way of one pose, to a lying one. Returns the frames and their labels."""
-    heading = random.uniform(0, 2 * np.pi)
-    if random.random() < 0.6:
-        heading = _bearing(Body(lead_in).ahead[-1]) + random.choice([0, 0, np.pi]) + random.normal(0, 0.3)
-    lying = _facing(lying, lying[SHOULDERS].mean(axis=0) - lying[HIPS].mean(axis=0), heading)
-    halfway = _facing(halfway, np.cross(halfway[HIPS[0]] - halfway[HIPS[1]], UP), _bearing(Body(lead_in).ahead[-1]))
-    seconds = random.uniform(0.5, 1.2) if is_fall else random.uniform(3, 4.5)
-    progress = np.linspace(0, 1, round(seconds * RATE))
-    progress = progress ** random.uniform(1.2, 2) if is_fall else (1 - np.cos(np.pi * progress)) / 2
-    # A quadratic Bézier curve through the bones. A stiff topple has next to none of the halfway pose.
-    bend = random.uniform(0, 1) if is_fall else 1
-    start, end = _bones(lead_in[-1]), _bones(lying)
-    middle = (1 + bend) * _bones(halfway) * bend + (1 - bend * (1 + bend)) * (start + end) / 2
-    t = progress[:, None, None]
-    bones = unit((1 - t) ** 2 * start + 2 * t * (1 - t) * middle + t**2 * end) * np.linalg.norm(
-        start, axis=-1, keepdims=True
-    )
-    poses = _joints(bones)
-    feet = poses[:, ANKLES].mean(axis=1, keepdims=True)
-    slide = t * random.uniform(-0.7, 0.3) * np.array([np.sin(heading), 0, np.cos(heading)])
-    poses += (lead_in[-1, ANKLES].mean(axis=0) - feet) * LEVEL + slide
-    poses[..., 1] += 0.07 - poses[..., 1].min(axis=1, keepdims=True)
+def descent(random, name, lead_in, halfway, last):
+    """From the end of some frames, by way of one pose, to a lower one. Returns the frames and their labels.
+
+    Falls are made in the same way as their harmless lookalikes, so that the making itself tells nothing.
+    """
+    ahead = _bearing(Body(lead_in).ahead[-1])
+    is_seated = Body(lead_in).hip_height[-1] < 0.8
+    stays_on_seat = is_seated and name != "falling"
+    if name == "falling":
+        seconds, bend = random.uniform(0.6, 1.9), random.random()
+    elif name == "lying down" and not is_seated:
+        seconds, bend = random.uniform(3, 4.5), 1.0
+    else:
+        seconds, bend = random.uniform(0.9, 2.2), 0.0
+
+    heading = ahead + random.choice([0, np.pi, random.uniform(0, 2 * np.pi)]) + random.normal(0, 0.3)
+    if name in ("falling", "lying down"):
+        heading = ahead + random.uniform(0.4, 1.6) * np.pi if stays_on_seat else heading
+        last = _facing(last, last[SHOULDERS].mean(axis=0) - last[HIPS].mean(axis=0), heading)
+    else:
+        last = _facing(last, Body(last[None]).ahead[0], ahead)
+    start, end = _bones(lead_in[-1]), _bones(last)
+    if stays_on_seat and name == "bending down":
+        end[[*KNEES, *ANKLES]] = start[[*KNEES, *ANKLES]]
+
+    progress = np.linspace(0, 1, round(seconds * RATE))[:, None, None]
+    t = progress ** random.uniform(1, 2) if name == "falling" else (1 - np.cos(np.pi * progress)) / 2
+    # A quadratic Bézier curve through the bones. With a `bend` of 1 it passes through the halfway pose.
+    straight, halfway = (start + end) / 2, _bones(_facing(halfway, Body(halfway[None]).ahead[0], ahead))
+    middle = straight + 2 * bend * (halfway - straight)
+    directions = unit((1 - t) ** 2 * start + 2 * t * (1 - t) * middle + t**2 * end)
+    poses = _joints(directions * np.linalg.norm(start, axis=-1, keepdims=True))
+    fixed = HIPS if stays_on_seat else ANKLES
+    poses += lead_in[-1, fixed].mean(axis=0) - poses[:, fixed].mean(axis=1, keepdims=True)
+    if not stays_on_seat:
+        slide = random.uniform(-0.7, 0.3) if name in ("falling", "lying down") else 0
+        poses += t * slide * np.array([np.sin(heading), 0, np.cos(heading)])
+        poses[..., 1] += 0.07 - poses[..., 1].min(axis=1, keepdims=True)
     frames = np.concatenate([lead_in, poses, np.repeat(poses[-1:], RATE, axis=0)])
 
     height = frames[:, SHOULDERS, 1].mean(axis=1)
-    dropped = -change(height, 0.55) / (height[len(lead_in)] - height[-1])
-    labels = np.where(dropped > (0.55 if is_fall else 0.2), "falling" if is_fall else "lying down", "").astype(object)
-    labels[-RATE // 3 :] = "lying still"
+    dropped = -change(height, 0.55) / max(height[len(lead_in)] - height[-1], 0.1)
+    labels = np.where(dropped > (0.2 if seconds > 2.5 else 0.5), name, "").astype(object)
+    if name == "falling":
+        labels[-RATE // 3 :] = "lying still"
     return frames, labels
 
 
 def clapping(random, calm):
-    phase = _phase(random, 1.2, 4)
-    meeting = np.array([random.normal(0, 0.04), random.uniform(-0.3, 0.1), random.uniform(0.2, 0.38)])
-    apart = 0.04 + random.uniform(0.04, 0.22) * np.abs(np.sin(phase / 2))
+    phase = _phase(random, 0.8, 4)
+    meeting = np.array([random.normal(0, 0.04), random.uniform(-0.3, 0.1), random.uniform(0.2, 0.5)])
+    apart = 0.04 + random.triangular(0.04, 0.08, 0.6) * np.abs(np.sin(phase / 2))
     targets = {side: meeting + np.outer(sign * apart, [1, 0, 0]) for side, sign in enumerate((1, -1))}
     return _with_hands(calm, targets), np.full(len(calm), "clapping", object)
 
 
 def waving(random, calm):
-    phase, height = _phase(random, 0.7, 3), random.uniform(-0.1, 0.5)
-    swing = random.uniform(0.05, 0.25) * np.sin(phase)
-    across, ahead = random.uniform(0.22, 0.45) + swing, random.uniform(0.05, 0.25)
+    """From the elbow, or in an arc from the shoulder."""
+    if random.random() < 0.75:
+        swing = random.uniform(0.03, 0.25) * np.sin(_phase(random, 0.7, 3))
+        across, height = random.uniform(0.2, 0.45) + swing, random.uniform(-0.15, 0.5) - 0.3 * np.abs(swing)
+    else:
+        angle = random.uniform(0.3, 0.9) + random.uniform(0.3, 1) * np.sin(_phase(random, 0.5, 1.5))
+        across, height = 0.18 + 0.5 * np.sin(angle), 0.5 * np.cos(angle)
+    ahead = np.full(_FRAMES, random.uniform(0.05, 0.3))
     sides = [[0], [1], [0, 1]][random.choice(3, p=[0.4, 0.4, 0.2])]
-    targets = {
-        side: np.column_stack([(1 - 2 * side) * across, height - 0.3 * np.abs(swing), np.full(len(phase), ahead)])
-        for side in sides
-    }
+    targets = {side: np.column_stack([(1 - 2 * side) * across, height, ahead]) for side in sides}
     return _with_hands(calm, targets), np.full(len(calm), "waving", object)
 
 
