@@ -12,9 +12,11 @@ from kg.conceptnet.sources import NO_CONCEPTNET, ConceptNet
 from kg.draft import Draft, Node
 from kg.edits import Edit
 from kg.graph import Edge, Graph
+from kg.kinds import name_and_kind
 from kg.labels import Label
 from kg.linking import Concepts, Knowledge, Weighting
 from kg.matching import as_term
+from kg.motion_links import motion_edges
 from kg.node_vectors import NodeVectors, VectorSource
 from kg.vocabulary import Vocabulary, named_like
 from zsar_base.maths import top_indices, unit
@@ -24,7 +26,7 @@ _EMPTY = Graph([], [], np.empty((0, 0), np.float32), [], [])
 
 @dataclass(frozen=True)
 class Builder:
-    """Each action is linked into each of the vocabularies, which are one for each scorer."""
+    """Each action is linked into each of the vocabularies: one for each scorer and each kind of motion."""
 
     vocabularies: Sequence[Vocabulary]
     vectors: VectorSource
@@ -52,7 +54,7 @@ class Builder:
         knowledge = self.conceptnet.about({term for c in concepts.values() for term in c.terms})
         vectors = self.vectors.informed_by(_all_of(knowledge))
 
-        candidates = [_not_labels(vocabulary, draft.labels) for vocabulary in self.vocabularies]
+        candidates = [_not_labels(vocabulary, draft.labels) for vocabulary in self._of_objects]
         links = self._object_edges(concepts, knowledge, vectors, candidates)
         if peers:
             chosen = {edge.end.name for edge in links}
@@ -61,11 +63,14 @@ class Builder:
             retrained = self.vectors.informed_by(_all_of(knowledge))
             if retrained is not vectors:
                 vectors = retrained
-                candidates = [np.isin(vocabulary.names, list(chosen)) for vocabulary in self.vocabularies]
+                candidates = [np.isin(vocabulary.names, list(chosen)) for vocabulary in self._of_objects]
                 links = self._object_edges(concepts, knowledge, vectors, candidates)
         draft.add(links)
         if self.weighting == "raw":
             draft.unlinked_objects |= {edge.end.name for edge in links}
+        for vocabulary in self.vocabularies:
+            if vocabulary.kind != "object" and vocabulary.names and new:
+                draft.add(motion_edges(vocabulary, concepts, knowledge, vectors))
 
         action_vectors = _extended(base.vectors[: len(base.actions)], vectors.of_labels(new) if new else None)
         if peers:
@@ -74,14 +79,21 @@ class Builder:
 
         objects = draft.objects()
         added = objects[len(base.objects) :]
-        object_vectors = _extended(base.vectors[len(base.actions) :], vectors.of_objects(added) if added else None)
+        object_vectors = _extended(base.vectors[len(base.actions) :], _node_vectors(added, vectors) if added else None)
         if peers:
-            draft.add(self._object_peers(objects, unit(object_vectors), len(base.objects), knowledge))
+            is_object = np.array([name_and_kind(name)[1] == "object" for name in objects], bool)
+            draft.add(
+                self._object_peers(objects, unit(object_vectors) * is_object[:, None], len(base.objects), knowledge)
+            )
 
         matched = [[term for term in c.terms if term in knowledge] for c in concepts.values()]
         table = _extended(action_vectors, object_vectors if objects else None)
         actions = [label.text for label in draft.labels]
         return Graph(actions, objects, table, draft.edges(), [*base.concepts, *matched]), vectors
+
+    @property
+    def _of_objects(self) -> list[Vocabulary]:
+        return [vocabulary for vocabulary in self.vocabularies if vocabulary.kind == "object"]
 
     def _concepts_of(self, label: Label) -> Concepts:
         return Concepts([], []) if self.conceptnet is NO_CONCEPTNET else Concepts.of(label)
@@ -90,7 +102,7 @@ class Builder:
         self, concepts: dict[Label, Concepts], knowledge: Knowledge, vectors: NodeVectors, candidates: list[np.ndarray]
     ) -> list[Edge[Node]]:
         """`candidates` marks, in each vocabulary, the objects that may be linked."""
-        pairs = zip(self.vocabularies, candidates, strict=True) if concepts else ()
+        pairs = zip(self._of_objects, candidates, strict=True) if concepts else ()
         return [edge for pair in pairs for edge in self._edges_into(*pair, concepts, knowledge, vectors)]
 
     def _edges_into(
@@ -156,6 +168,16 @@ class Builder:
 def _not_labels(vocabulary: Vocabulary, labels: Sequence[Label]) -> np.ndarray:
     """A scorer that can score any name would merely repeat `name` if a label were among its objects."""
     return ~np.array(named_like(labels if vocabulary.is_open else (), vocabulary.names), bool)
+
+
+def _node_vectors(nodes: Sequence[str], vectors: NodeVectors) -> np.ndarray:
+    """Known actions and movements are worded as labels are."""
+    named = dict(zip(nodes, map(name_and_kind, nodes), strict=True))
+    things = [node for node, (_, kind) in named.items() if kind == "object"]
+    doings = {node: Label(name) for node, (name, kind) in named.items() if kind != "object"}
+    rows = dict(zip(things, vectors.of_objects(things) if things else (), strict=True))
+    rows |= zip(doings, vectors.of_labels(list(doings.values())) if doings else (), strict=True)
+    return np.stack([rows[node] for node in nodes])
 
 
 def _all_of(knowledge: Knowledge) -> list[Assertion]:

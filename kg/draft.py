@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from kg.edits import Edit
 from kg.graph import Edge, Graph, NodeKind
+from kg.kinds import name_and_kind
 from kg.labels import Label
 from kg.vocabulary import Vocabulary, named_like
 from zsar_base.errors import ZsarError
@@ -63,7 +64,9 @@ class Draft:
             for key in replaced:
                 del self._edges[key]
             if not edit.remove:
-                weight = edit.weight or max((edge.weight for edge in own.values()), default=1.0)
+                kind = name_and_kind(edit.node.lower())[1]
+                alike = (edge.weight for edge in own.values() if name_and_kind(edge.end.name)[1] == kind)
+                weight = edit.weight or max(alike, default=1.0)
                 target = actions.get(wanted, action)
                 if target == action:
                     target = _object_for(edit, vocabularies, is_label_name)
@@ -82,6 +85,14 @@ class Draft:
 
 
 def _object_for(edit: Edit, vocabularies: Sequence[Vocabulary], is_label_name: bool) -> Node:
+    if (kind := name_and_kind(edit.node.lower())[1]) != "object":
+        own = {
+            label_key(name): name for vocabulary in vocabularies if vocabulary.kind == kind for name in vocabulary.names
+        }
+        if label_key(edit.node) not in own:
+            close = ", ".join(difflib.get_close_matches(edit.node, own.values(), cutoff=0.5)) or "none"
+            raise ZsarError(f"{edit.place}: there is no {kind} {edit.node!r}; similar names: {close}")
+        return Node("object", own[label_key(edit.node)])
     name = plain_words(edit.node)
     names = [known for vocabulary in vocabularies for known in vocabulary.names]
     is_open = any(vocabulary.is_open for vocabulary in vocabularies)

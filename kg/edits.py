@@ -10,7 +10,10 @@ from zsar_base.tables import Row, read_table
 
 @dataclass(frozen=True)
 class Edit:
-    """`node` is an object, or another label. An added link without a weight equals the label's strongest."""
+    """`node` is an object, another label, or a known action or movement as `kg show` names it.
+
+    An added link without a weight equals the label's strongest of that kind.
+    """
 
     label: Label
     node: str

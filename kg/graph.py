@@ -1,9 +1,11 @@
 """The weighted graph over actions and objects, and its file."""
 
+import dataclasses
 import difflib
 import hashlib
 import json
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
@@ -11,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from kg.imagenet import withheld_names
+from kg.kinds import EvidenceKind, name_and_kind
 from zsar_base.archive import Arrays, Format, Header
 from zsar_base.errors import ZsarError, parsing
 from zsar_base.files import PathLike
@@ -56,7 +59,8 @@ class Link:
 class Graph:
     """The weighted graph over actions and objects. `build_graph` and `Graph.load` give one.
 
-    Nodes are numbered actions first, then objects. Two nodes may share several edges, whose weights add.
+    Nodes are numbered actions first, then `objects`. Those include the known actions and the movements, whose names end
+    in "(action)" and "(movement)". Two nodes may share several edges, whose weights add.
     `concepts` holds the ConceptNet terms that each action matched, and `made_from` the settings of the build.
     `word_table` holds locally trained word vectors, which labels added later will need.
 
@@ -92,6 +96,17 @@ class Graph:
     def kind_of(self, node: int) -> NodeKind:
         return "action" if node < len(self.actions) else "object"
 
+    @cached_property
+    def evidence_kinds(self) -> np.ndarray:
+        """For each of the `objects`: "object", "action" or "movement"."""
+        return np.array([name_and_kind(name)[1] for name in self.objects], str)
+
+    def with_only(self, kinds: Collection[EvidenceKind]) -> "Graph":
+        """With the same nodes, but no edge to evidence of any other kind."""
+        is_kept = np.append(np.ones(len(self.actions), bool), np.isin(self.evidence_kinds, list(kinds))).tolist()
+        edges = [edge for edge in self.edges if is_kept[edge.start] and is_kept[edge.end]]
+        return self if len(edges) == len(self.edges) else dataclasses.replace(self, edges=edges)
+
     def find(self, label: str) -> int | None:
         return self._numbers.get(label, self._numbers.get(label_key(label)))
 
@@ -113,7 +128,7 @@ class Graph:
         return sorted(links, key=lambda link: -link.weight)
 
     def object_links(self, label: str) -> dict[str, list[Link]]:
-        """The label's links to each of its objects."""
+        """The label's links to each of its objects, known actions and movements."""
         if label not in self._object_links:
             links = defaultdict(list)
             for link in self.links(label):

@@ -52,6 +52,10 @@ def part_terms(name: str) -> list[list[str]]:
     return parts
 
 
+def base_words(name: str) -> list[str]:
+    return list(map(_base_form, _words(name)))
+
+
 def singular(term: str) -> str:
     from lemminflect import getAllLemmas
 

@@ -1,4 +1,4 @@
-"""The objects that a graph may link to."""
+"""The objects, known actions or movements that a graph may link to."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
+from kg.kinds import EvidenceKind
 from kg.labels import Label
 from kg.matching import as_term, singular
 
@@ -18,6 +19,7 @@ class Vocabulary:
     synonyms: Sequence[Sequence[str]]
     definitions: Sequence[str]
     is_open: bool
+    kind: EvidenceKind = "object"
 
     @classmethod
     def of_classes(cls, classes: Iterable[tuple[str, str]], *, is_open: bool = False) -> "Vocabulary":
@@ -42,6 +44,7 @@ class Vocabulary:
             list(compress(self.synonyms, is_kept)),
             list(compress(self.definitions, is_kept)),
             self.is_open,
+            self.kind,
         )
 
     def objects_for(self, term: str) -> list[int]:

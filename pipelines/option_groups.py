@@ -50,6 +50,10 @@ def _option(panel: str, kind: Any, help: str, *names: str, **details: Any) -> An
 
 
 def _preset_choice(parts: dict[str, Any]) -> PresetChoice:
+    if "evidence" in parts:
+        parts["evidence"] = tuple(
+            word.removesuffix("s") for word in parts["evidence"].replace(",", " ").lower().split()
+        )
     return PresetChoice(parts.pop("preset", None), parts)
 
 
@@ -65,6 +69,7 @@ _PRESET = {
     "precision": _part(Literal["int8", "float32"], "The scorer's arithmetic; on CUDA, int8 means half."),
     "device": _part(Device, "Where networks run."),
     "vectors": _part(str, "An image-text model, skip-gram, a word2vec file or a gensim-data name.", metavar="SOURCE"),
+    "evidence": _part(str, "Which of objects, actions and movements to use, with commas.", metavar="KINDS"),
     "objects_per_action": _part(int, "How many objects each action may link to."),
     "bfloat16": _part(bool, "Train TS-GCN in mixed precision, where the hardware has it."),
     "epochs": _part(int, "How long TS-GCN trains."),

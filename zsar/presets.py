@@ -6,6 +6,7 @@ import typing
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from kg.kinds import KINDS, EvidenceKind
 from zsar_base.devices import Device
 from zsar_base.errors import check_at_least, check_choice
 
@@ -42,12 +43,16 @@ class Preset:
     epochs: int
     cosine_decay: bool
     bfloat16: bool = False  # train in mixed precision, where the hardware has it
+    evidence: tuple[EvidenceKind, ...] = ("object",)  # which kinds of node the labels are linked to
 
     def __post_init__(self) -> None:
         for name, kind in typing.get_type_hints(Preset).items():
             if typing.get_origin(kind) is Literal:
                 check_choice(name, getattr(self, name), typing.get_args(kind))
         check_at_least(1, objects_per_action=self.objects_per_action, widths=min(self.widths, default=0))
+        for kind in self.evidence or [""]:
+            check_choice("kind of evidence", kind, KINDS)
+        object.__setattr__(self, "evidence", tuple(kind for kind in KINDS if kind in self.evidence))
         check_at_least(1, batch_size=self.batch_size, epochs=self.epochs)
 
 
@@ -70,6 +75,7 @@ MODERN = Preset(
     batch_size=48,
     epochs=4,
     cosine_decay=True,
+    evidence=KINDS,
 )
 
 PAPER = Preset(

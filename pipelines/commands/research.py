@@ -199,6 +199,9 @@ def _present(
         f"{covered.classes_evaluated} of {covered.classes_listed} classes tested; "
         f"{covered.videos_evaluated} of {covered.videos_listed} videos read, and {covered.videos_tested} tested."
     )
+    if near := result.near_known_actions:
+        pairs = ", ".join(f"{name} ({known})" for name, known in near.items())
+        say(f"Close to actions that the video model was trained on, and left out of far_from_known: {pairs}.")
     if format == "table":
         rows = [
             {"method": row.pop("method"), "mean ± std": f"{row.pop('mean'):.1f} ± {row.pop('std'):.1f}"}

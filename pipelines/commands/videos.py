@@ -175,7 +175,7 @@ def _write_predictions(predictions: list["Prediction"], file: TextIO, title: str
             "label": prediction.label,
             "score": prediction.score,
             **({} if prediction.applies is None else {"applies": prediction.applies}),
-            "objects seen, their weights and links": ", ".join(map(_described, prediction.evidence[:_TABLE_EVIDENCE])),
+            "what was seen, its weight and its link": ", ".join(map(_described, prediction.evidence[:_TABLE_EVIDENCE])),
         }
         for prediction in predictions
     ]
@@ -186,4 +186,9 @@ def _write_predictions(predictions: list["Prediction"], file: TextIO, title: str
 def _described(evidence: "Evidence") -> str:
     link = evidence.links[0]
     how = {"conceptnet": f"ConceptNet: {link.assertion}", "similarity": "similar text", "user": "your link"}
-    return f"{evidence.object} {evidence.weight:.2f} ({how[link.source]})"
+    when = (
+        ""
+        if evidence.kind == "object"
+        else f"{evidence.kind}, {evidence.start_seconds:.1f}-{evidence.end_seconds:.1f} s; "
+    )
+    return f"{evidence.object} {evidence.weight:.2f} ({when}{how[link.source]})"

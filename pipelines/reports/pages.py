@@ -26,8 +26,8 @@ def classification_report(results: Sequence["Classification"], classifier: "Clas
     readable = [result for result in results if not result.error]
     cards = []
     for result in progress.track(shown := readable[:ILLUSTRATED_VIDEOS], "Writing the report", len(shown)):
-        evidence = result.predictions[0].evidence
-        by_segment = classifier.segment_scores(result.video, [each.object for each in evidence]) if evidence else {}
+        objects = [each.object for each in result.predictions[0].evidence if each.kind == "object"]
+        by_segment = classifier.segment_scores(result.video, objects) if objects else {}
         pictures = media.thumbnails(result.video, [1 / 8, 3 / 8, 5 / 8, 7 / 8], in_seconds=False)
         peak = max((max(scores) for scores in by_segment.values()), default=0) or 1
         cards.append(

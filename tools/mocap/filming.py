@@ -1,8 +1,8 @@
 """3D windows as a pose estimator would report them from some camera: noisy, cropped, and sometimes lost."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 from scipy.ndimage import gaussian_filter1d
+from scipy.spatial.transform import Rotation
 
 from mocap.body import ANKLES, HIPS, KNEES, SHOULDERS
 from video.people.movements import PARENTS

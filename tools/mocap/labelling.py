@@ -21,7 +21,9 @@ REVERSALS = {
 # What the busier part of a trial shows, by words in a description that names nothing else.
 _BY_HAND = {
     "hammering": "hammering|sawing|drum",
-    "working with the hands": "dough|batter|slicing|chopping onions|sewing|making coffee|screwing|^bolt|coiling|dialing|palm pilot",
+    "working with the hands": (
+        "dough|batter|slicing|chopping onions|sewing|making coffee|screwing|^bolt|coiling|dialing|palm pilot"
+    ),
     "digging": "digging|planting",
     "sweeping": "^sweep|^mop floor|^rak|vacuum|pushing broom",
     "wiping": "^wash(ing)? (a )?windows?$|cleaning window|^painting|chalkboard",

@@ -33,6 +33,7 @@ XCLIP = "microsoft/xclip-base-patch32"
 # Stored graphs and models, and the shipped vectors, are bound to these exact files.
 PINS = {
     "google/siglip-base-patch16-224": Pin("7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed", "6385354766e5e16d"),
+    XCLIP: Pin("a2e27a78a2b5d802e894b8a1ef14f3a8ce490963", "36f275e176dac67a"),
     DETR: Pin("1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b", "6cd10981825edb23"),
 }
 

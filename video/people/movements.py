@@ -4,12 +4,12 @@ import csv
 import warnings
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from video.encoders.network import onnx_session
 from video.people.tracks import Track
-from zsar_base.files import sha256_of
 
 NETWORK_FILE = Path(__file__).with_name("movements.onnx")
 WINDOW_SECONDS = 1.3
@@ -26,11 +26,19 @@ _FARTHEST = 6.0  # in torso lengths
 _LEAST_SHARE_SEEN = 0.35  # of a window
 
 
+class Movement(NamedTuple):
+    """It `needs_motion` if no prop or setting gives it away, so that frames alone can be confidently wrong."""
+
+    other_names: list[str]
+    needs_motion: bool
+
+
 @cache
-def movements() -> dict[str, list[str]]:
-    """In the order of the network's outputs, each with its other names."""
+def movements() -> dict[str, Movement]:
+    """In the order of the network's outputs."""
     with Path(__file__).with_name("movements.csv").open(encoding="utf-8") as file:
-        return {row["movement"]: row["also called"].split("; ") for row in csv.DictReader(file)}
+        rows = list(csv.DictReader(file))
+    return {row["movement"]: Movement(row["also called"].split("; "), row["needs motion"] == "yes") for row in rows}
 
 
 def signals(windows: np.ndarray) -> np.ndarray:
@@ -39,9 +47,8 @@ def signals(windows: np.ndarray) -> np.ndarray:
     Each stream has its points (joints from the shoulders, or bones), their steps, where the body is within the
     window, and which points are there. Lengths are in torsos.
     """
-    with warnings.catch_warnings(
-        action="ignore", category=RuntimeWarning
-    ):  # means of nothing are NaN, as they should be
+    # Means of nothing are NaN, as they should be.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         lengths = np.stack(
             [
                 times * np.linalg.norm(windows[:, :, a] - windows[:, :, b], axis=-1)
@@ -62,7 +69,7 @@ def signals(windows: np.ndarray) -> np.ndarray:
 
 
 def windows_of(track: Track, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A window around each of these times, and whether enough of it has poses. A track's first and last pose are held."""
+    """A window around each of these times, and whether enough of it has poses. Beyond a track, its ends are held."""
     posed = track.seconds[track.has_pose]
     times = seconds[:, None] + np.linspace(-0.5, 0.5, WINDOW_FRAMES) * WINDOW_SECONDS
     held = times.clip(posed[0], posed[-1])
@@ -75,7 +82,6 @@ class MovementNetwork:
     """2s-AGCN, from windows to a probability for each of the `movements`."""
 
     def __init__(self) -> None:
-        self.digest = sha256_of(NETWORK_FILE)[:16]
         self._session = onnx_session(NETWORK_FILE)
 
     def __call__(self, windows: np.ndarray) -> np.ndarray:

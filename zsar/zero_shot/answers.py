@@ -1,9 +1,10 @@
 """What `classify` says of one video."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from kg.graph import EdgeSource, Link
+from kg.kinds import EvidenceKind
 from zsar.results import Answer
 
 _COLUMNS = ("video", "rank", "label", "score", "applies", "match", "graph_share", "evidence", "error")
@@ -11,15 +12,17 @@ _COLUMNS = ("video", "rank", "label", "score", "applies", "match", "graph_share"
 
 @dataclass(frozen=True)
 class Evidence:
-    """An object that stands out in the video. `weight` is its term in the label's graph score, `score` how strongly
-    it was seen, and `links` the edges that tie it to the label."""
+    """An object, known action or movement that stands out in the video, and when. `weight` is its term in the label's
+    graph score, `score` how strongly it was seen, and `links` the edges that tie it to the label."""
 
     object: str
     weight: float
     source: EdgeSource
     score: float
     links: list[Link]
-    kind: Literal["object", "action", "movement"] = "object"
+    kind: EvidenceKind
+    start_seconds: float
+    end_seconds: float
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 
 from kg.conceptnet.sources import open_conceptnet
 from kg.graph import Graph
+from kg.kinds import EvidenceKind
 from kg.labels import as_labels
 from video.errors import VideoError
 from video.features import CachedVideo
@@ -26,7 +27,8 @@ from zsar.zero_shot.evidence import Witness
 from zsar.zero_shot.graphs import Edits, Labels, as_edits
 from zsar.zero_shot.scoring.adaptation import adapted
 from zsar.zero_shot.scoring.calibration import note_uncalibrated
-from zsar.zero_shot.scoring.effort import ROUNDS, Settled, rank_videos
+from zsar.zero_shot.scoring.effort import ROUNDS, Settled, rank_videos, sees_motion
+from zsar.zero_shot.scoring.motion.watcher import Sightings
 from zsar.zero_shot.scoring.observations import Observations, Panel
 from zsar.zero_shot.scoring.pipeline import Pipeline
 from zsar.zero_shot.scoring.ranker import METHODS, Ranker
@@ -38,6 +40,7 @@ from zsar_base.forks import unforked
 
 if TYPE_CHECKING:
     from video.people.estimator import PoseEstimator
+    from video.people.tracks import Track
     from zsar.zero_shot.tsgcn.model import Model
 
 # What is seen for a more doubtful label is seldom really there.
@@ -50,13 +53,18 @@ log = logging.getLogger("zsar")
 
 @dataclass(frozen=True)
 class _Scored:
-    """One video, before its answer is explained. Adapting replaces `scores`."""
+    """One video, before its answer is explained. Adapting replaces `scores`.
+
+    `object_spans` [O, 2] says from when to when each object stands out.
+    """
 
     name: str
     settled: Settled
     scores: np.ndarray
     applies: np.ndarray
-    standing_out: np.ndarray
+    object_spans: np.ndarray
+    motion: list[Sightings]
+    end_seconds: float
     people: "list[tuple[list[int], _Scored]] | None" = None  # each with their box
 
 
@@ -114,7 +122,10 @@ class Classifier:
         else:
             self.graph = self.pipeline.build_graph(self.labels, open_conceptnet(conceptnet), changes, peers=False)
         _note_unmatched(self.graph, [label.text for label in self.labels])
+        self.graph = self.graph.with_only(self.pipeline.preset.evidence)
         self.panel = Panel(self.pipeline.scorers, self.graph)
+        self.watcher = self.pipeline.watcher(self.graph)
+        self.sees_motion = sees_motion(method, self._effort)
         self.ranker = Ranker(self.labels, self.panel, trained.on(self.graph) if trained else None)
         self._witness = Witness(self.panel)
         self.is_calibrated = self.ranker.judge.is_calibrated
@@ -166,14 +177,31 @@ class Classifier:
             raise outcome
         return {name: outcome.scores[0, :, self.graph.objects.index(name)].tolist() for name in objects}
 
-    def _score(self, video: CachedVideo) -> _Scored:
+    def _score(self, video: CachedVideo, person: "Track | None" = None) -> _Scored:
+        """With a `person`, the video is their close-up, and its times start when they appear."""
+        sighted: dict[EvidenceKind, Sightings] = {}
+        start_seconds = float(person.seconds[0]) if person else 0
+
         def observe(videos: np.ndarray, segments: list[int]) -> Observations:
             return self.panel.observe(video, segments)
 
-        (settled,) = rank_videos(self.ranker, self.method, self._effort, np.array([video.duration_seconds]), observe)
-        (applies,) = self.ranker.judge.applies(self.panel.observe(video, settled.covering))
-        standing_out = self.panel.standing_out(video, settled.covering)
-        return _Scored(video.name, settled, settled.ranking.scores[0], applies, standing_out)
+        def watch(videos: np.ndarray, kind: EvidenceKind) -> np.ndarray:
+            if kind not in sighted and person and kind == "movement":
+                sighted[kind] = self.watcher.movements_of_person(person)
+            elif kind not in sighted:
+                found = self.watcher.watch(video, kind)
+                sighted[kind] = found._replace(seconds=start_seconds + found.seconds)
+            return sighted[kind].pooled[None]
+
+        durations = np.array([video.duration_seconds])
+        (settled,) = rank_videos(self.ranker, self.method, self._effort, durations, observe, watch)
+        covering = self.panel.observe(video, settled.covering)
+        judge, sparing = self.ranker.judge, self._effort == "balanced"
+        is_wanted = self.sees_motion and judge.wants_movements(covering, sparing=sparing).any()
+        (applies,) = judge.applies(covering, watch(settled.videos, "movement") if is_wanted else None, sparing=sparing)
+        shares = _spans(self.panel.standing_out(video, settled.covering), settled.covering)
+        spans, end_seconds = start_seconds + video.duration_seconds * shares, start_seconds + video.duration_seconds
+        return _Scored(video.name, settled, settled.ranking.scores[0], applies, spans, [*sighted.values()], end_seconds)
 
     def _score_with_people(self, estimator: "PoseEstimator", video: CachedVideo) -> _Scored:
         from video.people.closeups import close_up
@@ -181,7 +209,7 @@ class Classifier:
         found, people = estimator.people(video), []
         for track in found.tracks[:_MOST_PEOPLE]:
             with CachedVideo(close_up(video, found, track), "pyav", self.pipeline.engine.cache) as own:
-                people.append((found.usual_box(track), self._score(own)))
+                people.append((found.usual_box(track), self._score(own, track)))
         if len(found.tracks) > _MOST_PEOPLE:
             log.warning(
                 "%s: of %d people, the %d most prominent are ranked.", video.name, len(found.tracks), _MOST_PEOPLE
@@ -222,12 +250,14 @@ class Classifier:
         if self.method == "name" or not labels:
             return {}
         (scores,) = video.settled.observations.scores
-        return {
-            label: self._witness.evidence(
-                self.labels[label].text, video.scores[label], terms, scores.mean(axis=0), video.standing_out
+        evidence = {}
+        for label, terms in zip(labels, self.ranker.contributions(self.method, scores, labels), strict=True):
+            text = self.labels[label].text
+            of_motion = [item for each in video.motion for item in self._witness.motion(text, each, video.end_seconds)]
+            evidence[label] = of_motion + self._witness.objects(
+                text, video.scores[label], terms, scores.mean(axis=0), video.object_spans
             )
-            for label, terms in zip(labels, self.ranker.contributions(self.method, scores, labels), strict=True)
-        }
+        return evidence
 
 
 def classify(
@@ -281,6 +311,13 @@ def classify(
     return classifier.classify(
         videos, top=top, adapt=adapt, people=people, frame_folders=frame_folders, frame_rate=frame_rate
     )
+
+
+def _spans(stands_out: np.ndarray, segments: list[int]) -> np.ndarray:
+    """From [segments, O] to each object's first and last segment, as shares of the video [O, 2]; NaN if it has none."""
+    numbers = np.array(segments)[:, None]
+    first, last = np.where(stands_out, numbers, SEGMENTS).min(axis=0), np.where(stands_out, numbers, -1).max(axis=0)
+    return np.where(last[:, None] >= 0, np.column_stack([first, last + 1]) / SEGMENTS, np.nan)
 
 
 def _adapted(outcomes: list[_Scored | VideoError]) -> list[_Scored | VideoError]:

@@ -4,7 +4,7 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, repeat
 from pathlib import Path
 
 import numpy as np
@@ -106,16 +106,22 @@ def extract(
     scored, failed = 0, []
     videos = [origin.video for origin in origins]
     outcomes = _spread_out(spread, pipeline, videos) if spread else score_videos(pipeline, videos)
-    for origin, file, outcome in zip(
-        origins, files, progress.track(outcomes, "Scoring videos", len(videos)), strict=True
-    ):
+    watcher = pipeline.watcher(loaded) if loaded and panel else None
+    motions = (
+        pipeline.map(watcher.everything, map(Source, videos))
+        if watcher and watcher.kinds
+        else repeat(np.zeros(1, np.float32))
+    )
+    tracked = progress.track(outcomes, "Scoring videos", len(videos))
+    for (origin, file, features), motion in zip(zip(origins, files, tracked, strict=True), motions, strict=False):
+        outcome = motion if isinstance(motion, VideoError) else features
         if isinstance(outcome, VideoError):
             failed.append(Failure.reported(outcome.video, outcome))
             continue
         scored += outcome.was_decoded
         if panel:
             (scores,) = panel.from_features(outcome.features).scores
-            Matrix(file, scores, tuple(panel.graph.objects), made_from | origin.to_header()).save()
+            Matrix(file, scores + motion, tuple(panel.graph.objects), made_from | origin.to_header()).save()
             stale_name(file).unlink(missing_ok=True)
     return Extraction(scored, len(videos) - scored - len(failed), failed)
 

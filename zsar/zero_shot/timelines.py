@@ -15,6 +15,7 @@ from zsar.presets import Preset
 from zsar.results import Results
 from zsar.zero_shot.classification import Classifier
 from zsar.zero_shot.graphs import Edits, Labels
+from zsar.zero_shot.scoring.motion.links import Motion
 from zsar.zero_shot.smoothing import best_paths, runs
 from zsar_base import progress
 from zsar_base.errors import UsageError
@@ -139,11 +140,18 @@ def _spans(video: CachedVideo, classifier: Classifier, step_seconds: float) -> R
 
 def _watched(video: CachedVideo, classifier: Classifier, count: int) -> _Steps:
     pieces, previous = [], None
+    # Poses cost more than the frames, so they are found only for labels that frames cannot judge.
+    movements = None
+    if classifier.sees_motion and classifier.ranker.judge.motion_links.needs_motion.any():
+        with progress.step("Following people"):
+            seconds = (np.arange(count) + 0.5) * video.duration_seconds / count
+            movements = classifier.watcher.movements_at(video, seconds).scores
     with progress.step("Watching", count) as advance:
         for some in in_pieces(count, _STEPS_AT_ONCE):
             observations = classifier.panel.observe_moments(video, some, of=count).by_segment()
-            applies = classifier.ranker.judge.applies(observations)
-            scores = classifier.ranker.rank(classifier.method, observations).scores
+            motion: Motion = {} if movements is None else {"movement": movements[some]}
+            applies = classifier.ranker.judge.applies(observations, motion.get("movement"))
+            scores = classifier.ranker.rank(classifier.method, observations, motion=motion).scores
             vectors = np.vstack([observations.vectors[0] if previous is None else previous, observations.vectors])
             pieces.append((applies.astype(np.float32), scores.astype(np.float32), np.vecdot(vectors[1:], vectors[:-1])))
             previous = vectors[-1]

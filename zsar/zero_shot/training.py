@@ -86,10 +86,11 @@ def train(
     actions = np.array([study.graph.index(example.label) for example in observed.dataset.examples])
     text_scorers = observed.panel.text_scorers
     model = train_model(
-        study.graph,
+        observed.panel.graph,
         observed.observations,
         actions,
         study.pipeline.preset,
+        motion=observed.motion,
         text_scorers=text_scorers,
         seed=seed,
         folder=folder,

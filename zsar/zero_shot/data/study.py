@@ -33,10 +33,14 @@ from zsar_base.files import PathLike
 
 @dataclass(frozen=True)
 class Observed:
-    """`dataset` holds the examples that could be read. `scorer_record` is empty for a user's own matrices."""
+    """`dataset` holds the examples that could be read. `scorer_record` is empty for a user's own matrices.
+
+    `motion` has the scores [B, O] of the known actions and movements, whose columns are 0 in the `observations`.
+    """
 
     dataset: Dataset
     observations: Observations
+    motion: np.ndarray
     durations_seconds: np.ndarray
     panel: Panel
     scorer_record: dict[str, str]
@@ -72,7 +76,7 @@ class Study:
                 "build it for this data set"
             )
 
-    def observe(self, dataset: Dataset, segments: Sequence[int] | None = None) -> Observed:
+    def observe(self, dataset: Dataset, segments: Sequence[int] | None = None, *, with_motion: bool = True) -> Observed:
         """Unreadable videos are reported and left out.
 
         By default all the segments are scored, and their features averaged. Given `segments` are kept apart.
@@ -82,10 +86,15 @@ class Study:
             raise UsageError("matrices hold every segment and no frames, so they allow only the effort full")
         record = self._checked_record(files) if files else self.pipeline.scorer_record()
         has_videos = bool(record) and not dataset.holds_matrices
-        panel = Panel(self.pipeline.scorers if has_videos else [StoredScores(self.graph.objects)], self.graph)
-        outcomes = self._from_matrices(dataset, files, record) if files else self._from_videos(dataset, panel, segments)
+        graph = self.graph.with_only(self.pipeline.preset.evidence)
+        panel = Panel(self.pipeline.scorers if has_videos else [StoredScores(graph.objects)], graph)
+        outcomes = (
+            self._from_matrices(dataset, files, record)
+            if files
+            else self._from_videos(dataset, panel, segments, with_motion)
+        )
         if files and panel.text_scorers:
-            outcomes = map(_with_features, outcomes, self._from_videos(dataset, panel, None))
+            outcomes = map(_with_features, outcomes, self._from_videos(dataset, panel, None, False))
 
         readings, failed, is_read = [], [], []
         for outcome in progress.track(outcomes, "Reading videos", len(dataset.examples)):
@@ -98,7 +107,10 @@ class Study:
             hint = "; its paths are relative to the table's own folder" if Path(dataset.path).is_file() else ""
             raise ZsarError(f"{dataset.path}: none of its videos could be read{hint}")
         durations = np.array([reading.duration_seconds for reading in readings])
-        return Observed(dataset.where(np.array(is_read)), _stacked(readings), durations, panel, record, failed)
+        observations, is_motion = _stacked(readings), graph.evidence_kinds != "object"
+        motion = observations.scores.mean(axis=1) * is_motion
+        observations.scores[:, :, is_motion] = 0
+        return Observed(dataset.where(np.array(is_read)), observations, motion, durations, panel, record, failed)
 
     def _built_graph(self, dataset: Dataset, conceptnet: PathLike) -> Graph:
         # A user's own matrices name the only objects that a graph for them can use.
@@ -131,13 +143,16 @@ class Study:
         return record
 
     def _from_videos(
-        self, dataset: Dataset, panel: Panel, segments: Sequence[int] | None
+        self, dataset: Dataset, panel: Panel, segments: Sequence[int] | None, with_motion: bool
     ) -> Iterator[_Reading | VideoError]:
         # A label that denies is judged frame by frame.
         keeps_apart = segments or any(claim_of(Label(name)).denied for name in self.graph.actions)
+        watcher = self.pipeline.watcher(self.graph)
 
         def read(video: CachedVideo) -> _Reading:
             observations = panel.observe(video, segments)
+            if with_motion:  # as in a matrix
+                observations.scores[:] += watcher.everything(video)
             means = {name: features.mean(axis=1, keepdims=True) for name, features in observations.features.items()}
             return _Reading(
                 observations if keeps_apart else Observations(observations.scores, means), video.duration_seconds

@@ -1,7 +1,7 @@
 """From each split's predictions to the figures that are reported. All are in percent."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,7 +67,10 @@ class Comparison:
 @dataclass(frozen=True)
 class MethodResult:
     """`mean`, `std` and `per_split` are of per-video top-1 accuracy or, in the generalized protocol, of the
-    harmonic mean of `seen` and `unseen`, which are per-class accuracies. The rest are means over splits."""
+    harmonic mean of `seen` and `unseen`, which are per-class accuracies. The rest are means over splits.
+
+    `far_from_known` is the per-class accuracy on the unseen classes that are close to no known action.
+    """
 
     mean: float
     std: float
@@ -79,12 +82,15 @@ class MethodResult:
     confusions: list[Confusion]
     seen: float | None = None
     unseen: float | None = None
+    far_from_known: float | None = None
 
     def row(self) -> dict[str, float]:
         return {name: value for name, value in vars(self).items() if isinstance(value, float)}
 
 
-def summarise(outcomes: Sequence[Outcome], protocol: EvaluationProtocol, classes: Sequence[str]) -> MethodResult:
+def summarise(
+    outcomes: Sequence[Outcome], protocol: EvaluationProtocol, classes: Sequence[str], near_known: Collection[str] = ()
+) -> MethodResult:
     per_video = [100 * accuracy_score(outcome.truth, outcome.predicted) for outcome in outcomes]
     headline, sides = per_video, {}
     if protocol == "generalized":
@@ -92,6 +98,10 @@ def summarise(outcomes: Sequence[Outcome], protocol: EvaluationProtocol, classes
         unseen = np.array([outcome.per_class(outcome.is_unseen) for outcome in outcomes])
         headline = (2 * seen * unseen / np.maximum(seen + unseen, 1e-9)).tolist()
         sides = {"seen": float(seen.mean()), "unseen": float(unseen.mean())}
+    far = [number for number, name in enumerate(classes) if name not in near_known]
+    parts = [(outcome, outcome.is_unseen & np.isin(outcome.truth, far)) for outcome in outcomes if near_known]
+    if figures := [outcome.per_class(videos) for outcome, videos in parts if videos.any()]:
+        sides["far_from_known"] = float(np.mean(figures))
     tests = Counter(truth for outcome in outcomes for truth in outcome.truth.tolist())
     pairs = Counter(pair for o in outcomes for pair in zip(o.truth.tolist(), o.predicted.tolist(), strict=True))
     confusions = [

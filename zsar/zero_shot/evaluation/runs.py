@@ -21,6 +21,7 @@ from zsar.results import Failure, Tabular, json_of
 from zsar.zero_shot.data.dataset import Dataset, as_dataset, read_dataset
 from zsar.zero_shot.data.splits import Split, read_splits
 from zsar.zero_shot.data.study import Study
+from zsar.zero_shot.evaluation.controls import near_known_actions
 from zsar.zero_shot.evaluation.metrics import Comparison, MethodResult, compare, summarise
 from zsar.zero_shot.evaluation.protocols import (
     SHOTS,
@@ -32,7 +33,7 @@ from zsar.zero_shot.evaluation.protocols import (
     part_in,
 )
 from zsar.zero_shot.evaluation.trials import TrialRunner
-from zsar.zero_shot.scoring.effort import ROUNDS
+from zsar.zero_shot.scoring.effort import ROUNDS, sees_motion
 from zsar_base import progress
 from zsar_base.errors import ZsarError, check_at_least, check_choice, parsing
 from zsar_base.files import PathLike, read_json, replacing
@@ -52,6 +53,7 @@ class Evaluation(Tabular):
 
     `results` has each method's `mean`, `std`, `per_split`, `per_class`, `top5`, `by_class` and `confusions`.
     `comparisons` are paired differences with their intervals, and `coverage` says how much of the splits was used.
+    `near_known_actions` has each unseen class that is close to an action that the video model was trained on.
     """
 
     results: dict[str, MethodResult]
@@ -67,6 +69,7 @@ class Evaluation(Tabular):
     hashes: dict[str, str]
     versions: dict[str, str]
     splits: list[Split]
+    near_known_actions: dict[str, str]
     format_version: int = FORMAT_VERSION
 
     def save(self, path: PathLike) -> None:
@@ -134,7 +137,7 @@ def evaluate(
     # Training needs every segment, and so may an effort of several rounds.
     needed = ROUNDS[effort if protocol == "all-class" and len(ROUNDS[effort]) == 1 else "full"][0]
     segments = None if effort == "full" else needed
-    observed = study.observe(part_in(dataset, listed), segments)
+    observed = study.observe(part_in(dataset, listed), segments, with_motion=sees_motion("fused", effort))
     classes = observed.dataset.classes
     trials = [make_trial(protocol, observed.dataset, s, np.random.default_rng([seed, n])) for n, s in enumerate(listed)]
     covered = coverage(observed.dataset, listed, trials, unreadable=len(observed.failed))
@@ -158,8 +161,11 @@ def evaluate(
         "class_file": dataset.class_file,
     }
     inputs |= {"conceptnet": str(conceptnet), "controls": controls, "select_epochs": select_epochs, "effort": effort}
+    unseen = [classes[number] for number in np.unique(np.concatenate([trial.unseen for trial in trials]))]
+    sees_actions = observed.motion[:, study.graph.evidence_kinds == "action"].any()
+    near_known = near_known_actions(study.graph, unseen) if sees_actions else {}
     return Evaluation(
-        results={method: summarise(each, protocol, classes) for method, each in outcomes.items()},
+        results={method: summarise(each, protocol, classes, near_known) for method, each in outcomes.items()},
         comparisons=compare(outcomes, seed),
         protocol=protocol,
         seed=seed,
@@ -175,6 +181,7 @@ def evaluate(
         },
         versions={library: version(library) for library in _LIBRARIES},
         splits=listed,
+        near_known_actions=near_known,
     )
 
 

@@ -2,11 +2,12 @@
 
 import dataclasses
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from kg.graph import Graph
+from kg.kinds import KINDS, EvidenceKind
 from kg.labels import Label
 from zsar.choices import Effort, Method
 from zsar.presets import Preset
@@ -30,6 +31,7 @@ class _Variant:
     suffix: str
     graph: Graph
     observations: Observations
+    motion: np.ndarray
     methods: tuple[Method, ...]
     propagate: bool = True
     attend: bool = True
@@ -56,7 +58,7 @@ class TrialRunner:
         for variant in self._variants(number):
             ranker = self._ranker(variant, trial, preset)
             for method in (method for method in ranker.methods if method in variant.methods):
-                scores, vectors = self._test(ranker, method, variant.observations, trial.test)
+                scores, vectors = self._test(ranker, method, variant, trial.test)
                 if self.adapt and method == "fused":
                     if not variant.suffix:
                         outcomes["fused-inductive"] = Outcome.of(scores, trial, truth)
@@ -76,6 +78,7 @@ class TrialRunner:
             variant.observations[trial.train],
             self._actions(variant.graph, trial.train),
             preset,
+            motion=variant.motion[trial.train],
             text_scorers=panel.text_scorers,
             seed=self.seed,
             propagate=variant.propagate,
@@ -84,15 +87,18 @@ class TrialRunner:
         return Ranker(labels, panel, model.on(variant.graph, propagate=variant.propagate))
 
     def _test(
-        self, ranker: Ranker, method: Method, observations: Observations, test: np.ndarray
+        self, ranker: Ranker, method: Method, variant: _Variant, test: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The test videos' scores, and the vectors by which they resemble one another."""
 
         def observe(videos: np.ndarray, segments: list[int]) -> Observations:
-            chosen = observations[test[videos]]
+            chosen = variant.observations[test[videos]]
             return chosen.of_segments(list(map(self.segments.index, segments))) if self.segments else chosen
 
-        groups = list(rank_videos(ranker, method, self.effort, self.observed.durations_seconds[test], observe))
+        def watch(videos: np.ndarray, kind: EvidenceKind) -> np.ndarray:
+            return variant.motion[test[videos]]
+
+        groups = list(rank_videos(ranker, method, self.effort, self.observed.durations_seconds[test], observe, watch))
         order = np.argsort(np.concatenate([group.videos for group in groups]))
         scores = np.concatenate([group.ranking.scores for group in groups])
         return scores[order], np.concatenate([group.observations.vectors for group in groups])[order]
@@ -111,16 +117,24 @@ class TrialRunner:
         return dataclasses.replace(preset, epochs=epochs)
 
     def _variants(self, number: int) -> list[_Variant]:
-        graph, observations = self.study.graph, self.observed.observations
-        variants = [_Variant("", graph, observations, METHODS)]
-        if self.with_controls:
-            rewired = controls.shuffled(graph, np.random.default_rng([self.seed, number]))
-            variants.append(_Variant("-no-graph", graph, observations, ("tsgcn",), propagate=False))
-            variants.append(_Variant("-shuffled", rewired, observations, _GRAPH_METHODS))
-            if observations.scores.shape[1] > 1:  # a still has no segments to attend to
-                variants.append(_Variant("-no-attention", graph, observations, ("tsgcn",), attend=False))
-            if any(edge.source == "conceptnet" for edge in graph.edges):
-                variants.append(self._without_conceptnet)
+        whole = _Variant("", self.observed.panel.graph, self.observed.observations, self.observed.motion, METHODS)
+        if not self.with_controls:
+            return [whole]
+        graph, changed = whole.graph, partial(dataclasses.replace, whole)
+        rewired = controls.shuffled(graph, np.random.default_rng([self.seed, number]))
+        variants = [
+            whole,
+            changed(suffix="-no-graph", methods=("tsgcn",), propagate=False),
+            changed(suffix="-no-graph", graph=graph.with_only([]), methods=("fused",)),
+            changed(suffix="-shuffled", graph=rewired, methods=_GRAPH_METHODS),
+        ]
+        if whole.observations.scores.shape[1] > 1:  # a still has no segments to attend to
+            variants.append(changed(suffix="-no-attention", methods=("tsgcn",), attend=False))
+        for kind in KINDS if whole.motion.any() else ():
+            if (without := graph.with_only(set(KINDS) - {kind})) is not graph:
+                variants.append(changed(suffix=f"-no-{kind}s", graph=without, methods=("fused",)))
+        if any(edge.source == "conceptnet" for edge in graph.edges):
+            variants.append(self._without_conceptnet)
         return variants
 
     @cached_property
@@ -129,6 +143,6 @@ class TrialRunner:
             self.study.graph, self.study.pipeline, scorer_is_known=bool(self.observed.scorer_record)
         )
         whole = self.observed.observations
-        return _Variant(
-            "-no-conceptnet", graph, Observations(whole.scores[:, :, columns], whole.features), _GRAPH_METHODS
-        )
+        observations = Observations(whole.scores[:, :, columns], whole.features)
+        graph = graph.with_only(self.study.pipeline.preset.evidence)
+        return _Variant("-no-conceptnet", graph, observations, self.observed.motion[:, columns], _GRAPH_METHODS)

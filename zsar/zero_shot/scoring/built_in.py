@@ -11,6 +11,7 @@ from kg.vocabulary import Vocabulary
 from video.encoders.classifier import GOOGLENET, ClassifierEncoder, GoogLeNetEncoder, TimmEncoder
 from video.encoders.image_text import TEXT_TOKENS, ImageEncoder
 from video.encoders.network import Backend
+from video.encoders.video_text import VideoEncoder
 from video.encoders.weights import ModelFiles, locate
 from video.framing import Framing
 from video.runtime import Runtime
@@ -34,24 +35,20 @@ def load_scorer(name: str, preset: Preset, runtime: Runtime) -> Scorer:
         raise ZsarError(f"{name}: no such file or folder")
     files = locate(name, runtime.cache)
     config = files.settings()
+    if config.get("model_type") == "xclip":
+        return VideoTextScorer(files, backend)
     if config.get("model_type") in TEXT_TOKENS:
         return ImageTextScorer(files, sampling, backend, with_definitions=preset.vectors == SKIP_GRAM)
     if "pretrained_cfg" in config:
         return TimmScorer(files, sampling, backend)
-    raise ZsarError(f"{name}: is not a CLIP or SigLIP model in the transformers format, or a timm classifier")
+    raise ZsarError(f"{name}: is not a CLIP, SigLIP or X-CLIP model in the transformers format, or a timm classifier")
 
 
-class ImageTextScorer(ImageEncoder, Scorer):
-    """CLIP or SigLIP, which can score any name."""
+class _TextScorer(Scorer):
+    """One that can score any name."""
 
     classes = ()
     text_space: TextSpace
-
-    def __init__(self, files: ModelFiles, sampling: Sampling, backend: Backend, *, with_definitions: bool) -> None:
-        super().__init__(files, sampling, backend)
-        self.text_space = open_text_space(files, backend.precision, backend.runtime)
-        # Skip-gram vectors are trained on the objects' definitions, which are not shipped.
-        self.vocabulary = open_vocabulary() if with_definitions else shipped().vocabulary
 
     def object_scores(self, objects: Sequence[str]) -> ObjectScores:
         """By how many standard deviations a frame matches the object better than it matches just any, or 0."""
@@ -68,6 +65,25 @@ class ImageTextScorer(ImageEncoder, Scorer):
         usual = dot_products(features, self.text_space.background)
         spread = np.maximum(usual.std(axis=1, keepdims=True), 1e-12)  # an empty frame has none
         return np.maximum((cosines - usual.mean(axis=1, keepdims=True)) / spread, 0)
+
+
+class ImageTextScorer(ImageEncoder, _TextScorer):
+    """CLIP or SigLIP."""
+
+    def __init__(self, files: ModelFiles, sampling: Sampling, backend: Backend, *, with_definitions: bool) -> None:
+        super().__init__(files, sampling, backend)
+        self.text_space = open_text_space(files, backend.precision, backend.runtime)
+        # Skip-gram vectors are trained on the objects' definitions, which are not shipped.
+        self.vocabulary = open_vocabulary() if with_definitions else shipped().vocabulary
+
+
+class VideoTextScorer(VideoEncoder, _TextScorer):
+    """X-CLIP."""
+
+    def __init__(self, files: ModelFiles, backend: Backend) -> None:
+        super().__init__(files, backend)
+        self.text_space = open_text_space(files, backend.precision, backend.runtime)
+        self.vocabulary = shipped().vocabulary
 
 
 class _ClassifierScorer(ClassifierEncoder, Scorer):

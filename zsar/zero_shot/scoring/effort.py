@@ -1,7 +1,8 @@
 """How much of each video is looked at. `classify` and `evaluate` both get their scores from `rank_videos`.
 
 A video is first covered: frames are added while they differ from one another, whatever the labels are. `applies` and
-the evidence rest on those frames. The ranking goes on from there until it is settled.
+the evidence rest on those frames. The ranking goes on from there until it is settled. Known actions and movements cost
+more than frames, so they are then looked for only where they could change the answer.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,8 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kg.kinds import MOTION_KINDS, EvidenceKind
 from video.sampling import SEGMENTS
 from zsar.choices import Effort, Method
+from zsar.zero_shot.scoring.motion.links import MotionLinks
 from zsar.zero_shot.scoring.observations import Observations
 from zsar.zero_shot.scoring.ranker import Ranker, Ranking
 
@@ -27,9 +30,15 @@ _CLEAR_LEAD = 3.0  # times the runner-up's score
 _ONE_FRAME_SECONDS = 3
 _FEW_FRAMES_SECONDS = 20
 _SAME_SHOT_COSINE = 0.8
+# Between two labels that differ only by movement, frames are not believed unless one leads by this much.
+_CLEAR_LEAD_IN_MOVEMENT = 20.0
+# How well each kind has to cover one of the labels that are still in the running.
+_LEAST_COVERAGE = {"movement": 0.9, "action": 0.5}
 
 # From some videos' numbers, and some segments, to what was seen there.
 Observe = Callable[[np.ndarray, list[int]], Observations]
+# From some videos' numbers to the scores [B, O] of one kind of motion.
+Watch = Callable[[np.ndarray, EvidenceKind], np.ndarray]
 
 
 class Settled(NamedTuple):
@@ -43,11 +52,16 @@ class Settled(NamedTuple):
 
 
 def rank_videos(
-    ranker: Ranker, method: Method, effort: Effort, durations_seconds: np.ndarray, observe: Observe
+    ranker: Ranker, method: Method, effort: Effort, durations_seconds: np.ndarray, observe: Observe, watch: Watch
 ) -> Iterator[Settled]:
     """Yields each video once, in groups that needed the same segments."""
     for videos, rounds in _covered(effort, durations_seconds, observe):
-        yield from _in_rounds(ranker, method, rounds, videos, observe)
+        for settled in _in_rounds(ranker, method, rounds, videos, observe):
+            yield _with_motion(ranker, method, effort, settled, watch) if sees_motion(method, effort) else settled
+
+
+def sees_motion(method: Method, effort: Effort) -> bool:
+    return method != "name" and effort in ("balanced", "full")
 
 
 def _covered(
@@ -89,8 +103,7 @@ def _in_rounds(
             return
         segments = sorted(segments + added)
         observations = observe(videos, segments)
-        judged_on = observations.of_segments(list(map(segments.index, covering))) if segments != covering else None
-        ranking = ranker.rank(method, observations, judged_on)
+        ranking = ranker.rank(method, observations, _part_of(observations, segments, covering))
         if added is rounds[-1] or len(ranker.nodes) == 1:
             yield Settled(videos, covering, segments, observations, ranking)
             return
@@ -108,6 +121,34 @@ def _in_rounds(
             yield Settled(videos[is_settled], covering, segments, observations[is_settled], settled_ranking)
         videos = videos[~is_settled]
         earlier_best = earlier_best[~is_settled]
+
+
+def _part_of(observations: Observations, segments: list[int], covering: list[int]) -> Observations:
+    return observations.of_segments(list(map(segments.index, covering))) if segments != covering else observations
+
+
+def _with_motion(ranker: Ranker, method: Method, effort: Effort, settled: Settled, watch: Watch) -> Settled:
+    """Each kind is looked for in the videos that the last has left open."""
+    judged_on, sparing = _part_of(settled.observations, settled.segments, settled.covering), effort == "balanced"
+    ranking, motion = settled.ranking, {}
+    for kind in (kind for kind in MOTION_KINDS if ranker.judge.motion_links.coverage[kind].any()):
+        is_wanted = _could_change(ranker.judge.motion_links, kind, ranking.scores) | (not sparing)
+        if kind == "movement" and not ranker.is_voted_on.all():
+            is_wanted |= ranker.judge.wants_movements(judged_on, sparing=sparing)
+        if is_wanted.any():
+            motion[kind] = np.zeros_like(settled.observations.scores[:, 0])
+            motion[kind][is_wanted] = watch(settled.videos[is_wanted], kind)
+            ranking = ranker.rank(method, settled.observations, judged_on, motion, sparing=sparing)
+    return settled._replace(ranking=ranking)
+
+
+def _could_change(links: MotionLinks, kind: EvidenceKind, scores: np.ndarray) -> np.ndarray:
+    best = scores.max(axis=1, keepdims=True)
+    is_running = scores * _CLEAR_LEAD > best
+    if kind == "movement":
+        both_need_motion = links.needs_motion & links.needs_motion[scores.argmax(axis=1), None]
+        is_running |= both_need_motion & (scores * _CLEAR_LEAD_IN_MOVEMENT > best)
+    return (is_running.sum(axis=1) > 1) & (is_running & (links.coverage[kind] >= _LEAST_COVERAGE[kind])).any(axis=1)
 
 
 def _leads_clearly(scores: np.ndarray) -> np.ndarray:

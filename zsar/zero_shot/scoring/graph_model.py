@@ -5,12 +5,17 @@ from typing import Protocol
 
 import numpy as np
 
+from zsar.zero_shot.scoring.motion.links import Trust
+
 
 class GraphModel(Protocol):
     """A trained model, bound to one graph. Labels are given as the graph's node numbers."""
 
     @property
     def seen_actions(self) -> Container[int]: ...
+
+    @property
+    def trust(self) -> Trust: ...
 
     def logits(self, scores: np.ndarray) -> np.ndarray: ...
 

@@ -2,6 +2,7 @@
 
 the odds for a frame   exp(offset + Σ weight × cue), by the scorer's `Calibration`
 the odds for a video   the mean over its frames
+with a movement        for a label that needs motion, a weighted sum of those log odds and its movements' log ratio
 a label that denies    P(what it affirms) × (1 - P(what it denies))
 several scorers        the weighted mean of those that are calibrated
 """
@@ -16,6 +17,7 @@ from kg.labels import Label
 from kg.negation import Claim, claim_of
 from zsar.zero_shot.scoring.calibration import PRIOR, Calibration, Cues, rough_calibration
 from zsar.zero_shot.scoring.graph_model import GraphModel
+from zsar.zero_shot.scoring.motion.links import MotionLinks
 from zsar.zero_shot.scoring.observations import Observations, Panel
 from zsar.zero_shot.scoring.scorer import Scorer
 
@@ -23,6 +25,10 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _TO_EVEN_PRIOR = (1 - PRIOR) / PRIOR
+# Log odds from those of the frames and a movement's log ratio.
+_MOVEMENT_OFFSET, _FRAMES_WEIGHT, _MOVEMENT_WEIGHT = -0.8, 0.7, 1.2
+# Poses are costly, so by default only these odds from the frames are checked against them.
+_OPEN_ODDS = 0.25, 20
 
 
 class Judge:
@@ -33,17 +39,40 @@ class Judge:
         self._model = model
         self._nodes = [panel.graph.index(label.text) for label in labels]
         self.claims = [claim_of(label) for label in labels]
+        self.motion_links = MotionLinks(panel.graph, self._nodes)
 
     @property
     def is_calibrated(self) -> bool:
         return any(self._fitted.values())
 
-    def applies(self, observations: Observations, *, even_prior: bool = False) -> np.ndarray:
-        """[B, labels]. With `even_prior`, a label is as likely as not beforehand, as in a question of yes or no."""
-        scorers = [scorer for scorer in self._panel.scorers if self._fitted[scorer.name] or not self.is_calibrated]
+    def applies(
+        self,
+        observations: Observations,
+        movements: np.ndarray | None = None,
+        *,
+        sparing: bool = False,
+        even_prior: bool = False,
+    ) -> np.ndarray:
+        """[B, labels]. `movements` are their nodes' scores [B, O]; if `sparing`, they count only where they are wanted.
+
+        With `even_prior`, a label is as likely as not beforehand, as in a question of yes or no.
+        """
         factor = _TO_EVEN_PRIOR if even_prior else 1
-        verdicts = [self._verdict(scorer, observations, factor) for scorer in scorers]
-        return np.average(verdicts, axis=0, weights=[scorer.weight for scorer in scorers])
+        verdicts = []
+        for scorer in self._scorers:
+            odds = self._odds(scorer, observations)
+            if movements is not None:
+                odds = self._with_movements(odds, movements, sparing)
+            verdicts.append(self._verdict(scorer, observations, factor * odds))
+        return np.average(verdicts, axis=0, weights=[scorer.weight for scorer in self._scorers])
+
+    def wants_movements(self, observations: Observations, *, sparing: bool) -> np.ndarray:
+        """For each video, whether movements would count for any label."""
+        if not self.motion_links.needs_motion.any():
+            return np.zeros(len(observations), bool)
+        return np.any(
+            [self._is_open(self._odds(scorer, observations), sparing) for scorer in self._scorers], axis=(0, 2)
+        )
 
     def cues(self, scorer: Scorer, observations: Observations) -> Cues:
         """Each is [B, T, n], or broadcasts to that. The first of the n belong to the labels, in order."""
@@ -56,17 +85,35 @@ class Judge:
         logits = scorer.link_logits(support.astype(np.float64)).reshape(*scores.shape[:2], -1)
         return {"support": np.where(scores.any(axis=-1, keepdims=True), logits, np.nan)}
 
-    def _verdict(self, scorer: Scorer, observations: Observations, factor: float) -> np.ndarray:
+    @property
+    def _scorers(self) -> list[Scorer]:
+        return [scorer for scorer in self._panel.scorers if self._fitted[scorer.name] or not self.is_calibrated]
+
+    def _odds(self, scorer: Scorer, observations: Observations) -> np.ndarray:
         calibration = self._fitted[scorer.name] or rough_calibration(has_text=scorer.text_space is not None)
         by_frame = calibration.odds(self.cues(scorer, observations))
-        odds = by_frame.cumsum(axis=1)[:, -1] / by_frame.shape[1]  # `mean` would round by the number of labels
+        return by_frame.cumsum(axis=1)[:, -1] / by_frame.shape[1]  # `mean` would round by the number of labels
+
+    def _is_open(self, odds: np.ndarray, sparing: bool) -> np.ndarray:
+        """[B, labels]. It rests on each label alone, so that no other can change its `applies`."""
+        own = odds[:, : len(self.claims)]
+        least, most = _OPEN_ODDS if sparing else (0, np.inf)
+        return self.motion_links.needs_motion & (own > least) & (own < most)
+
+    def _with_movements(self, odds: np.ndarray, movements: np.ndarray, sparing: bool) -> np.ndarray:
+        own, rest = np.split(odds, [len(self.claims)], axis=1)
+        log_ratios = self.motion_links.log_ratios("movement", movements)
+        revised = own**_FRAMES_WEIGHT * np.exp(_MOVEMENT_OFFSET + _MOVEMENT_WEIGHT * log_ratios)
+        return np.hstack([np.where(self._is_open(odds, sparing) & (log_ratios != 0), revised, own), rest])
+
+    def _verdict(self, scorer: Scorer, observations: Observations, odds: np.ndarray) -> np.ndarray:
         # A label's node in the graph stands for its whole name, so only text can judge its two parts apart.
         claims = (
             self.claims
             if scorer.text_space
             else [Claim("", each.denied) if each.denied else each for each in self.claims]
         )
-        applies = of_claims(claims, factor * odds)
+        applies = of_claims(claims, odds)
         # A model knows what its training classes look like to the first scorer that has a text space.
         if self._model and scorer is next(iter(self._panel.text_scorers), None):
             return self._model.inform(applies, observations.mean_feature(scorer.name), self._nodes)
@@ -86,6 +133,7 @@ class Judge:
         """Each label's strongest link weighs 1, so that a calibration holds for any weighting of the graph."""
         graph = self._panel.graph
         links = graph.adjacency()[self._nodes][:, len(graph.actions) :]
+        links = links.multiply(graph.evidence_kinds == "object").tocsr()
         return links.multiply(1 / np.maximum(links.max(axis=1).toarray(), 1e-12).reshape(-1, 1)).tocsr()
 
 

@@ -70,7 +70,9 @@ class Panel:
         self.scorers = scorers
         self.graph = graph
         # An object goes to the first scorer that has it as a class, or else to the first that can score any name.
-        unclaimed = dict(enumerate(graph.objects))
+        unclaimed = {
+            column: graph.objects[column] for column in np.flatnonzero(graph.evidence_kinds == "object").tolist()
+        }
         claims = {}
         for scorer in sorted(scorers, key=lambda scorer: scorer.vocabulary.is_open):
             known = set(
@@ -98,13 +100,16 @@ class Panel:
         return self.from_features([video.features(scorer, moments, of) for scorer in self.scorers])
 
     def standing_out(self, video: CachedVideo, segments: Sequence[int]) -> np.ndarray:
-        """Which of the graph's objects stand out in these segments among all that their scorer knows, [O]."""
-        stands_out = np.zeros(len(self.graph.objects), bool)
+        """In which of these segments each object stands out among all that its scorer knows, [T, O].
+
+        An object that does so in too few of them stands out in none.
+        """
+        stands_out = np.zeros((len(segments), len(self.graph.objects)), bool)
         for scorer, (columns, object_scores) in zip(self.scorers, self._object_scores, strict=True):
             features = video.sample(scorer, segments)
             scores = object_scores(features)
             by_segment = (scores > 0) & (scores >= scorer.evidence_bar(features)[:, None])
-            stands_out[columns] = by_segment.mean(axis=0) >= _LEAST_SHARE_OF_SEGMENTS
+            stands_out[:, columns] = by_segment & (by_segment.mean(axis=0) >= _LEAST_SHARE_OF_SEGMENTS)
         return stands_out
 
     def from_features(self, features: Sequence[np.ndarray]) -> Observations:

@@ -10,6 +10,7 @@ from kg.build import Builder
 from kg.conceptnet.sources import ConceptNet
 from kg.edits import Edit
 from kg.graph import Graph
+from kg.kinds import MOTION_KINDS, name_and_kind
 from kg.labels import Label
 from kg.node_vectors import NodeVectors, VectorSource
 from kg.vocabulary import Vocabulary
@@ -24,6 +25,8 @@ from zsar.engine import SHARED_ENGINE, Engine
 from zsar.presets import SKIP_GRAM, Preset
 from zsar.presets import preset as named_preset
 from zsar.zero_shot.scoring.built_in import load_scorer
+from zsar.zero_shot.scoring.motion.vocabularies import motion_vocabulary
+from zsar.zero_shot.scoring.motion.watcher import Watcher
 from zsar.zero_shot.scoring.scorer import Scorer
 from zsar.zero_shot.scoring.text_space import open_text_space
 from zsar_base.errors import UsageError, ZsarError
@@ -33,7 +36,7 @@ log = logging.getLogger("zsar")
 
 
 class Pipeline:
-    """An engine's own scorers replace the preset's, and `preset.scorer` then names them."""
+    """An engine's own scorers replace all the preset's evidence, and `preset.scorer` then names them."""
 
     def __init__(self, preset: str | Preset, engine: Engine | None = None) -> None:
         self.engine = engine or SHARED_ENGINE
@@ -42,7 +45,8 @@ class Pipeline:
         names = [scorer if isinstance(scorer, str) else scorer.name for scorer in self._chosen]
         if len(set(names)) < len(names):
             raise UsageError("each of an engine's scorers needs a name of its own")
-        self.preset = dataclasses.replace(self.preset, scorer=" + ".join(names))
+        evidence = ("object",) if self.engine.scorers else self.preset.evidence
+        self.preset = dataclasses.replace(self.preset, scorer=" + ".join(names), evidence=evidence)
 
     @cached_property
     @unforked()
@@ -76,7 +80,11 @@ class Pipeline:
 
     @property
     def vocabularies(self) -> list[Vocabulary]:
-        return [scorer.vocabulary for scorer in self.scorers]
+        of_motion = [motion_vocabulary(kind) for kind in MOTION_KINDS if kind in self.preset.evidence]
+        return [*(scorer.vocabulary for scorer in self.scorers), *of_motion]
+
+    def watcher(self, graph: Graph) -> Watcher:
+        return Watcher(graph, self.preset, self.engine)
 
     @property
     def _digest(self) -> str:
@@ -124,9 +132,9 @@ class Pipeline:
                     f"the graph was built with the vectors {built_with['vectors']}, "
                     f"and {self.preset.vectors} is not the same; new labels need the same ones"
                 )
-        builder = Builder(
-            self.vocabularies, source, conceptnet, built_with["objects_per_action"], built_with["weighting"]
-        )
+        kinds = ("object", *built_with.get("evidence", ()))
+        vocabularies = [each for each in self.vocabularies if each.kind in kinds]
+        builder = Builder(vocabularies, source, conceptnet, built_with["objects_per_action"], built_with["weighting"])
         extended, vectors = builder.build(labels, edits, base=graph)
         _report_unknown_words(extended, vectors)
         return dataclasses.replace(extended, made_from=graph.made_from, word_table=graph.word_table)
@@ -150,7 +158,7 @@ def _report_unknown_words(graph: Graph, vectors: NodeVectors) -> dict[str, list[
     """For each node, the words of its name that have no vector."""
     if not isinstance(vectors, WordVectors):
         return {}
-    names = [*(Label(action).phrase for action in graph.actions), *graph.objects]
+    names = [*(Label(action).phrase for action in graph.actions), *(name_and_kind(node)[0] for node in graph.objects)]
     unknown = {
         node: words for node, name in zip(graph.nodes, names, strict=True) if (words := vectors.unknown_words.get(name))
     }

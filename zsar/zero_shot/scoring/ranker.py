@@ -6,6 +6,8 @@ two. A trained model takes the place of the votes through the graph.
     name      the votes by name          objects   the votes through the graph's links
     tsgcn     the model's vote           fused     all the votes
 
+Known actions and movements then reweigh the votes of every method but `name`; see `motion.links`.
+
 Labels that deny something get no votes. They are scored by the `Judge`, as the complement of what they deny.
 """
 
@@ -20,6 +22,7 @@ from kg.labels import Label
 from zsar.choices import Method
 from zsar.zero_shot.scoring.graph_model import GraphModel
 from zsar.zero_shot.scoring.judge import Judge
+from zsar.zero_shot.scoring.motion.links import Motion, Trust
 from zsar.zero_shot.scoring.observations import Observations, Panel
 from zsar_base.maths import softmax
 
@@ -56,16 +59,26 @@ class Ranker:
         lacking = {"name": not self._spaces, "tsgcn": model is None}
         self.methods = [method for method in METHODS if not lacking.get(method)]
 
-    def rank(self, method: Method, observations: Observations, judged_on: Observations | None = None) -> Ranking:
-        """Denials are judged on `judged_on`, by default on the same observations."""
+    def rank(
+        self,
+        method: Method,
+        observations: Observations,
+        judged_on: Observations | None = None,
+        motion: Motion | None = None,
+        *,
+        sparing: bool = False,
+    ) -> Ranking:
+        """Denials are judged on `judged_on`, by default on the same observations. `sparing` is the `Judge`'s."""
+        motion = motion if motion and method != "name" else {}
         if self.is_voted_on.all():
-            return self._votes(method, observations)
-        scores = self.judge.applies(observations if judged_on is None else judged_on, even_prior=True) + _LEAST_SCORE
+            return self._with_motion(self._votes(method, observations), method, motion)
+        judged_on = observations if judged_on is None else judged_on
+        scores = self.judge.applies(judged_on, motion.get("movement"), sparing=sparing, even_prior=True) + _LEAST_SCORE
         through_graph = np.zeros_like(scores)
         if self._candidates:
             # Together, the other labels weigh what the likeliest of them would alone.
             share = scores[:, self.is_voted_on].max(axis=1, keepdims=True)
-            votes = self._votes(method, observations)
+            votes = self._with_motion(self._votes(method, observations), method, motion)
             scores[:, self.is_voted_on] = share * votes.scores
             through_graph[:, self.is_voted_on] = share * votes.through_graph
         total = scores.sum(axis=1, keepdims=True)
@@ -76,6 +89,18 @@ class Ranker:
         if self._model and method != "objects":
             return self._model.contributions(scores, self.nodes[list(labels)].tolist())
         return self._links[labels].toarray() * scores.mean(axis=0)
+
+    def _with_motion(self, votes: Ranking, method: Method, motion: Motion) -> Ranking:
+        if not motion:
+            return votes
+        trust = self._model.trust if self._model and method == "tsgcn" else Trust()
+        of_frames = np.log(votes.scores + _LEAST_SCORE)
+        logits = self.judge.motion_links.logits(of_frames, motion, trust, np.flatnonzero(self.is_voted_on))
+        is_changed = (logits != of_frames).any(axis=1, keepdims=True)
+        scores = np.where(is_changed, softmax(logits), votes.scores)
+        # Whatever a label has beyond what its name gave it has come through links.
+        beyond_name = scores - np.minimum(votes.scores - votes.through_graph, scores)
+        return Ranking(scores, np.where(is_changed, beyond_name, votes.through_graph))
 
     def _votes(self, method: Method, observations: Observations) -> Ranking:
         by_name = np.zeros((len(observations), len(self._candidates)))

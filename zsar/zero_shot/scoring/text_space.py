@@ -13,6 +13,7 @@ from video.encoders.network import Precision
 from video.encoders.weights import ModelFiles
 from video.runtime import Runtime
 from zsar.zero_shot.scoring.calibration import Cues, ranking_constants
+from zsar.zero_shot.scoring.motion.vocabularies import motion_names
 from zsar.zero_shot.scoring.shipped import OBJECT_PROMPT, shipped
 from zsar_base.maths import dot_products, log_sum_exp, unit
 
@@ -33,6 +34,12 @@ class TextSpace:
 
     def label_vectors(self, phrases: Sequence[str]) -> np.ndarray:
         """Unit vectors to compare with frames."""
+        known = motion_names().label_vectors if self._is_shipped else {}
+        fresh = [phrase for phrase in phrases if phrase not in known]
+        encoded = dict(zip(fresh, self.encoded_labels(fresh) if fresh else (), strict=True))
+        return np.stack([known[phrase] if phrase in known else encoded[phrase] for phrase in phrases])
+
+    def encoded_labels(self, phrases: Sequence[str]) -> np.ndarray:
         vectors = self._encode([prompt.format(phrase) for phrase in phrases for prompt in LABEL_PROMPTS])
         return unit(vectors.reshape(len(phrases), len(LABEL_PROMPTS), -1).mean(axis=1))
 

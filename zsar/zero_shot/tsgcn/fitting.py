@@ -7,20 +7,25 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.optimize import minimize
 from torch.nn.functional import cross_entropy
 
 from kg.graph import Graph
+from kg.kinds import MOTION_KINDS
 from kg.labels import Label
 from zsar.core import checkpoint
 from zsar.core.training import Schedule, fit, run_identity
 from zsar.presets import Preset
+from zsar.zero_shot.scoring.motion.links import MotionLinks, Trust
 from zsar.zero_shot.scoring.observations import Observations
 from zsar.zero_shot.scoring.scorer import Scorer
 from zsar.zero_shot.tsgcn.exemplars import Exemplars
 from zsar.zero_shot.tsgcn.model import Model, graph_inputs, new_network
 from zsar_base.devices import computing
+from zsar_base.maths import log_sum_exp
 
 _STARTING_LOGIT_STD = 2.0
+_TRUST_SPREAD = 0.3
 _EPOCH_FACTORS = (0.25, 0.5, 1, 2)
 _FEWEST_CLASSES_TO_CHOOSE = 4
 
@@ -32,6 +37,7 @@ def train_model(
     actions: np.ndarray,
     preset: Preset,
     *,
+    motion: np.ndarray | None = None,
     text_scorers: Sequence[Scorer] = (),
     seed: int = 0,
     propagate: bool = True,
@@ -40,8 +46,9 @@ def train_model(
 ) -> Model:
     """Learn from videos and their action nodes. The softmax is over these actions alone.
 
-    TS-GCN reads only the object scores. For `fused`, the model also learns how its classes look to the first of
-    `text_scorers`. With a `folder`, an interrupted run resumes from the state that it left there.
+    The network reads the object scores, and the model then learns how far to trust it beside the `motion` nodes' scores
+    [B, O]. For `fused`, it also learns how its classes look to the first of `text_scorers`.
+    With a `folder`, an interrupted run resumes from the state that it left there.
     """
     inputs = graph_inputs(graph, preset, propagate=propagate)
     network = new_network(graph, preset, seed)
@@ -71,11 +78,27 @@ def train_model(
     )
     losses = fit(network, loss, len(scores), schedule, seed=seed, state_file=state_file, description="Training TS-GCN")
     model = Model(network, graph, preset, {}, [graph.actions[action] for action in seen], losses)
+    if motion is not None and motion.any():
+        links = MotionLinks(graph, seen.tolist())
+        of_objects = model.on(graph, propagate=propagate).logits(observations.scores)[:, seen]
+        model.trust = _fitted_trust([of_objects, *(links.log_ratios(kind, motion) for kind in MOTION_KINDS)], targets)
     if text_scorers and (space := text_scorers[0].text_space):
         frames = observations.mean_feature(text_scorers[0].name)
         names = space.label_vectors([Label(name).phrase for name in model.seen])
         model.exemplars = Exemplars.fitted(frames, targets, space.name_logits(frames, names))
     return model
+
+
+def _fitted_trust(sources: Sequence[np.ndarray], targets: np.ndarray) -> Trust:
+    """The factors on these logits [B, classes] with the least cross-entropy. With few videos, near the usual ones."""
+    stacked, usual = np.stack(sources, axis=-1).astype(np.float64), np.array(Trust())
+
+    def loss(factors: np.ndarray) -> float:
+        logits = stacked @ factors
+        surprise = (log_sum_exp(logits) - logits[np.arange(len(targets)), targets]).sum()
+        return float(surprise + np.square((factors - usual) / _TRUST_SPREAD).sum() / 2)
+
+    return Trust(*minimize(loss, usual, bounds=[(0, None)] * len(usual)).x.round(4).tolist())
 
 
 def choose_epochs(graph: Graph, observations: Observations, actions: np.ndarray, preset: Preset, seed: int) -> int:

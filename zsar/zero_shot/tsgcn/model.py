@@ -12,6 +12,7 @@ from kg.graph import Graph
 from zsar.core import checkpoint
 from zsar.core.training import seeded, torch_device
 from zsar.presets import Preset, preset_from_json
+from zsar.zero_shot.scoring.motion.links import Trust
 from zsar.zero_shot.tsgcn.exemplars import Exemplars
 from zsar.zero_shot.tsgcn.network import TSGCN, GraphInputs
 from zsar_base.devices import Device, computing
@@ -31,7 +32,7 @@ def graph_inputs(graph: Graph, preset: Preset, *, propagate: bool = True) -> Gra
     vectors = unit(graph.vectors)
     if preset.twin_start:
         vectors = np.pad(vectors, ((0, 0), (0, 1)), constant_values=_COMMON_ENTRY)
-    adjacency = graph.adjacency()
+    adjacency = graph.with_only(["object"]).adjacency()  # the other kinds join in the logits, by the model's `trust`
     links = adjacency[: len(graph.actions), len(graph.actions) :]
     pooling = links if preset.weighted_pooling else links.sign()
     adjacency = adjacency if propagate else sparse.csr_array(adjacency.shape)
@@ -46,6 +47,7 @@ class BoundModel:
         self._model = model
         self._network = model.network
         self._inputs = inputs
+        self.trust = model.trust
         self._seen_class_of = {graph.index(name): number for number, name in enumerate(model.seen)}
         with computing(), torch.inference_mode():
             self._classifiers = self._network.classifiers(inputs)
@@ -89,7 +91,8 @@ class BoundModel:
 class Model:
     """A trained TS-GCN. `train` and `Model.load` give one, and `classify` takes it as `model`.
 
-    `seen` are the classes that it was trained on, and `scorer` records what scored their videos.
+    `seen` are the classes that it was trained on, and `scorer` records what scored their videos. `trust` is
+    how far they showed that objects, movements and known actions are to be believed.
 
     Example:
         >>> zsar.train("my-videos").model.save("my-model")
@@ -104,6 +107,7 @@ class Model:
     seen: list[str]
     losses: list[float]
     exemplars: Exemplars | None = field(default=None, repr=False)
+    trust: Trust = field(default_factory=Trust)
 
     def on(self, graph: Graph, *, propagate: bool = True) -> BoundModel:
         """`graph` is the model's own, or an extension of it."""
@@ -117,6 +121,7 @@ class Model:
             "scorer": self.scorer,
             "seen": self.seen,
             "losses": self.losses,
+            "trust": self.trust._asdict(),
             "graph": graph_header,
         }
         arrays = graph_arrays | checkpoint.to_arrays("weights", self.network.state_dict())
@@ -133,7 +138,10 @@ class Model:
             exemplars = (
                 Exemplars(arrays["centre"], arrays["whitening"], arrays["weights"]) if "centre" in arrays else None
             )
-            return cls(network.eval(), graph, preset, header["scorer"], header["seen"], header["losses"], exemplars)
+            trust = Trust(**header.get("trust", {}))
+            return cls(
+                network.eval(), graph, preset, header["scorer"], header["seen"], header["losses"], exemplars, trust
+            )
 
 
 @computing()

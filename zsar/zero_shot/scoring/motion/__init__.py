@@ -1,0 +1,1 @@
+"""Evidence that single frames cannot give: known actions, by a video model, and movements, from poses."""

@@ -1,0 +1,163 @@
+"""Seeing a video's known actions and movements. No model is loaded until it is used."""
+
+import copy
+import dataclasses
+import math
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from kg.graph import Graph
+from kg.kinds import MOTION_KINDS, EvidenceKind
+from video.encoders.network import Backend
+from video.encoders.video_text import VideoEncoder
+from video.encoders.weights import XCLIP, locate
+from video.features import CachedVideo
+from video.framing import Scaling
+from video.people.movements import WINDOW_SECONDS, MovementNetwork, movements, windows_of
+from video.people.tracks import Track
+from video.sampling import SEGMENTS
+from video.sources import Source, Video
+from zsar.engine import Engine
+from zsar.presets import Preset
+from zsar.zero_shot.scoring.motion.vocabularies import motion_names, motion_vocabulary
+from zsar_base.maths import dot_products, softmax
+
+# Anything shorter is a still.
+_SHORTEST_SECONDS = 0.3
+# X-CLIP learnt from clips of ten seconds. Its cosines are softened, since a label links to several actions.
+_VIEW_SECONDS, _MOST_VIEWS = 10, 4
+_ACTION_SHARPNESS = 50
+_WINDOWS_PER_SECOND = 3
+# A longer video's people are followed for a short while in each segment.
+_LONGEST_WHOLE_SECONDS = 32
+_EXCERPT_SECONDS, _EXCERPT_RATE, _EXCERPT_SIDE = 2, 15, 360
+# Someone smaller than this share of the largest person is background.
+_LEAST_SIZE = 0.5
+
+
+class Sightings(NamedTuple):
+    """For n stretches of time, their middles and their common length, and each node's probability in them [n, O].
+
+    A row of zeros means that nothing could be seen.
+    """
+
+    seconds: np.ndarray
+    length_seconds: float
+    scores: np.ndarray
+
+    @property
+    def pooled(self) -> np.ndarray:
+        """[O]. Half is the mean, and half the best second, so that one fall among much walking still counts."""
+        if not len(seen := self.scores[self.scores.any(axis=1)]):
+            return np.zeros(self.scores.shape[1], np.float32)
+        width = min(_WINDOWS_PER_SECOND if self.length_seconds <= WINDOW_SECONDS else 1, len(seen))
+        best = np.lib.stride_tricks.sliding_window_view(seen, width, axis=0).mean(axis=-1).max(axis=0)
+        return (seen.mean(axis=0) + best) / 2
+
+    def span_around_peak(self, column: int) -> np.ndarray:
+        """The start and end of the unbroken stretch in which a node has at least half of its best score."""
+        scores, peak = self.scores[:, column], self.scores[:, column].argmax()
+        is_break = (
+            (scores[1:] < scores[peak] / 2)
+            | (scores[:-1] < scores[peak] / 2)
+            | (np.diff(self.seconds) > self.length_seconds + 1e-3)
+        )
+        stretch = np.append(0, is_break.cumsum())
+        return self.seconds[stretch == stretch[peak]][[0, -1]] + np.array([-0.5, 0.5]) * self.length_seconds
+
+
+class Watcher:
+    """Scores a graph's known actions and movements. Its arrays have a column for each of the graph's `objects`."""
+
+    def __init__(self, graph: Graph, preset: Preset, engine: Engine) -> None:
+        self._engine = engine
+        self._backend = Backend(preset.precision, preset.device, engine)
+        self._width = len(graph.objects)
+        column_of = {name: column for column, name in enumerate(graph.objects)}
+        self._places = {}
+        for kind in (kind for kind in MOTION_KINDS if kind in preset.evidence and kind in graph.evidence_kinds):
+            pairs = enumerate(motion_vocabulary(kind).names)
+            self._places[kind] = np.array([(entry, column_of[name]) for entry, name in pairs if name in column_of]).T
+
+    @property
+    def kinds(self) -> list[EvidenceKind]:
+        return list(self._places)
+
+    def everything(self, video: CachedVideo) -> np.ndarray:
+        """Every kind, pooled: [O]."""
+        return sum((self.watch(video, kind).pooled for kind in self.kinds), np.zeros(self._width, np.float32))
+
+    def watch(self, video: CachedVideo, kind: EvidenceKind) -> Sightings:
+        if kind not in self._places or video.duration_seconds < _SHORTEST_SECONDS:
+            return Sightings(np.empty(0), 0, np.empty((0, self._width), np.float32))
+        if kind == "action":
+            return self._known_actions(video)
+        if video.duration_seconds <= _LONGEST_WHOLE_SECONDS:
+            return self.movements_at(video, _evenly(0, video.duration_seconds))
+        starts = (np.arange(SEGMENTS) + 0.5) * video.duration_seconds / SEGMENTS - _EXCERPT_SECONDS / 2
+        within = _evenly(0, _EXCERPT_SECONDS)
+        scores = [self._movements_of(self._main_tracks(_excerpt(video, start)), within).scores for start in starts]
+        return Sightings(np.add.outer(starts, within).ravel(), WINDOW_SECONDS, np.concatenate(scores))
+
+    def movements_at(self, video: CachedVideo, seconds: np.ndarray) -> Sightings:
+        """Of whoever is in the foreground. This follows the people through the whole video."""
+        is_useful = "movement" in self._places and video.duration_seconds >= _SHORTEST_SECONDS
+        return self._movements_of(self._main_tracks(video) if is_useful else [], seconds)
+
+    def movements_of_person(self, track: Track) -> Sightings:
+        start, end = track.seconds[[0, -1]].tolist()
+        return self._movements_of(
+            [track] if track.has_pose.any() and "movement" in self._places else [], _evenly(start, end)
+        )
+
+    def _main_tracks(self, video: Video) -> list[Track]:
+        tracks = self._engine.pose_estimator.people(video).with_poses
+        sizes = [track.prominence / len(track.seconds) for track in tracks]
+        return [track for track, size in zip(tracks, sizes, strict=True) if size >= _LEAST_SIZE * sizes[0]]
+
+    def _movements_of(self, tracks: Sequence[Track], seconds: np.ndarray) -> Sightings:
+        scores = np.zeros((len(seconds), len(movements())), np.float32)
+        for track in tracks:
+            near = np.flatnonzero((seconds >= track.seconds[0] - 1) & (seconds <= track.seconds[-1] + 1))
+            windows, is_seen = windows_of(track, seconds[near])
+            if is_seen.any():
+                found = self._engine.once(MovementNetwork, MovementNetwork)(windows[is_seen])
+                scores[near[is_seen]] = np.maximum(scores[near[is_seen]], found)
+        return Sightings(seconds, WINDOW_SECONDS, self._as_columns("movement", scores))
+
+    def _known_actions(self, video: CachedVideo) -> Sightings:
+        views = min(math.ceil(video.duration_seconds / _VIEW_SECONDS), _MOST_VIEWS)
+        length = min(video.duration_seconds / views, _VIEW_SECONDS)
+        encoder = copy.copy(self._engine.once((XCLIP, *self._backend[:2]), self._video_encoder))
+        frames = encoder.sampling.frames
+        encoder.sampling = dataclasses.replace(encoder.sampling, seconds=length * (frames - 1) / frames)
+        features = video.features(encoder, of=views)
+        scores = softmax(_ACTION_SHARPNESS * dot_products(features, motion_names().action_vectors))
+        scores *= features.any(axis=1, keepdims=True)
+        return Sightings(
+            (np.arange(views) + 0.5) * video.duration_seconds / views, length, self._as_columns("action", scores)
+        )
+
+    def _video_encoder(self) -> VideoEncoder:
+        return VideoEncoder(locate(XCLIP, self._engine.cache), self._backend)
+
+    def _as_columns(self, kind: EvidenceKind, scores: np.ndarray) -> np.ndarray:
+        result = np.zeros((len(scores), self._width), np.float32)
+        if kind in self._places:
+            entries, columns = self._places[kind]
+            result[:, columns] = scores[:, entries]
+        return result
+
+
+def _evenly(start_seconds: float, end_seconds: float) -> np.ndarray:
+    count = max(round((end_seconds - start_seconds) * _WINDOWS_PER_SECOND), 1)
+    return start_seconds + (np.arange(count) + 0.5) * (end_seconds - start_seconds) / count
+
+
+def _excerpt(video: Video, start_seconds: float) -> Video:
+    numbers = video.times.frames_at(start_seconds + np.arange(_EXCERPT_SECONDS * _EXCERPT_RATE) / _EXCERPT_RATE)
+    frames = np.stack(list(chain.from_iterable(video.read(numbers, Scaling(_EXCERPT_SIDE)))))
+    return Video(Source(frames, _EXCERPT_RATE), "pyav")
