@@ -27,10 +27,14 @@ _LEAST_SHARE_SEEN = 0.35  # of a window
 
 
 class Movement(NamedTuple):
-    """It `needs_motion` if no prop or setting gives it away, so that frames alone can be confidently wrong."""
+    """It `needs_motion` if no prop or setting gives it away, so that frames alone can be confidently wrong.
+
+    A movement from one posture to another has those two as its `postures`.
+    """
 
     other_names: list[str]
     needs_motion: bool
+    postures: tuple[str, str] | None
 
 
 @cache
@@ -38,7 +42,14 @@ def movements() -> dict[str, Movement]:
     """In the order of the network's outputs."""
     with Path(__file__).with_name("movements.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
-    return {row["movement"]: Movement(row["also called"].split("; "), row["needs motion"] == "yes") for row in rows}
+    return {
+        row["movement"]: Movement(
+            row["also called"].split("; "),
+            row["needs motion"] == "yes",
+            (row["from"], row["to"]) if row["from"] else None,
+        )
+        for row in rows
+    }
 
 
 def signals(windows: np.ndarray) -> np.ndarray:

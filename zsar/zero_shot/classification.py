@@ -28,7 +28,7 @@ from zsar.zero_shot.graphs import Edits, Labels, as_edits
 from zsar.zero_shot.scoring.adaptation import adapted
 from zsar.zero_shot.scoring.calibration import note_uncalibrated
 from zsar.zero_shot.scoring.effort import ROUNDS, Settled, rank_videos, sees_motion
-from zsar.zero_shot.scoring.motion.watcher import Sightings
+from zsar.zero_shot.scoring.motion.sightings import Sightings
 from zsar.zero_shot.scoring.observations import Observations, Panel
 from zsar.zero_shot.scoring.pipeline import Pipeline
 from zsar.zero_shot.scoring.ranker import METHODS, Ranker
@@ -186,10 +186,8 @@ class Classifier:
             return self.panel.observe(video, segments)
 
         def watch(videos: np.ndarray, kind: EvidenceKind) -> np.ndarray:
-            if kind not in sighted and person and kind == "movement":
-                sighted[kind] = self.watcher.movements_of_person(person)
-            elif kind not in sighted:
-                found = self.watcher.watch(video, kind)
+            if kind not in sighted:
+                found = self.watcher.watch(video, kind, person)
                 sighted[kind] = found._replace(seconds=start_seconds + found.seconds)
             return sighted[kind].pooled[None]
 

@@ -8,7 +8,7 @@ import numpy as np
 from kg.graph import Link
 from kg.kinds import name_and_kind
 from zsar.zero_shot.answers import Evidence
-from zsar.zero_shot.scoring.motion.watcher import Sightings
+from zsar.zero_shot.scoring.motion.sightings import Sightings
 from zsar.zero_shot.scoring.observations import Panel
 from zsar.zero_shot.scoring.shipped import shipped
 from zsar_base.maths import sigmoid, unit

@@ -141,15 +141,16 @@ def _spans(video: CachedVideo, classifier: Classifier, step_seconds: float) -> R
 def _watched(video: CachedVideo, classifier: Classifier, count: int) -> _Steps:
     pieces, previous = [], None
     # Poses cost more than the frames, so they are found only for labels that frames cannot judge.
-    movements = None
+    tracks = None
     if classifier.sees_motion and classifier.ranker.judge.motion_links.needs_motion.any():
         with progress.step("Following people"):
-            seconds = (np.arange(count) + 0.5) * video.duration_seconds / count
-            movements = classifier.watcher.movements_at(video, seconds).scores
+            tracks = classifier.watcher.main_tracks(video)
     with progress.step("Watching", count) as advance:
         for some in in_pieces(count, _STEPS_AT_ONCE):
             observations = classifier.panel.observe_moments(video, some, of=count).by_segment()
-            motion: Motion = {} if movements is None else {"movement": movements[some]}
+            motion: Motion = {}
+            if tracks is not None:
+                motion = {"movement": classifier.watcher.movements_at(video, tracks, some, of=count)}
             applies = classifier.ranker.judge.applies(observations, motion.get("movement"))
             scores = classifier.ranker.rank(classifier.method, observations, motion=motion).scores
             vectors = np.vstack([observations.vectors[0] if previous is None else previous, observations.vectors])

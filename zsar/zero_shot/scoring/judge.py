@@ -104,7 +104,8 @@ class Judge:
         own, rest = np.split(odds, [len(self.claims)], axis=1)
         log_ratios = self.motion_links.log_ratios("movement", movements)
         revised = own**_FRAMES_WEIGHT * np.exp(_MOVEMENT_OFFSET + _MOVEMENT_WEIGHT * log_ratios)
-        return np.hstack([np.where(self._is_open(odds, sparing) & (log_ratios != 0), revised, own), rest])
+        counts = self._is_open(odds, sparing) & self.motion_links.is_told("movement", movements)
+        return np.hstack([np.where(counts, revised, own), rest])
 
     def _verdict(self, scorer: Scorer, observations: Observations, odds: np.ndarray) -> np.ndarray:
         # A label's node in the graph stands for its whole name, so only text can judge its two parts apart.

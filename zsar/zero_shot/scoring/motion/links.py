@@ -1,9 +1,10 @@
 """What known actions and movements say of each label, through its links.
 
-    ratio = 1 - Σ_n W[n] + K Σ_n W[n] p[n]
+    ratio = 1 + Σ_n W[n] (K p[n] - 1)
 
 p[n] is node n's probability, among the K of its vocabulary, and W[n] the label's link to it. So this is how many times
-likelier than chance the label's nodes are. It is 1 for a label with no links, which therefore neither gains nor loses.
+likelier than chance the label's nodes are. The sum is over the nodes of which anything could be told. With none,
+it is 1, and the label neither gains nor loses.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,7 +17,7 @@ from kg.kinds import MOTION_KINDS, EvidenceKind, node_name
 from video.people.movements import movements
 from zsar.zero_shot.scoring.motion.vocabularies import motion_vocabulary
 
-# For each kind that was looked for, its nodes' probabilities [B, O]. A row is 0 where nothing was seen.
+# For each kind that was looked for, its nodes' probabilities [B, O]. 0 means that nothing could be told.
 Motion = Mapping[EvidenceKind, np.ndarray]
 
 # Added to each ratio, so that no model can rule a label out.
@@ -44,12 +45,16 @@ class MotionLinks:
         needy = [node_name(name, "movement") for name, each in movements().items() if each.needs_motion]
         self.needs_motion = links @ np.isin(graph.objects, needy) >= _MOSTLY
 
+    def is_told(self, kind: EvidenceKind, scores: np.ndarray) -> np.ndarray:
+        """Whether these scores [B, O] say anything of each label, [B, labels]."""
+        return (self._links[kind] @ (scores[:, self._columns[kind]] > 0).T).T > 0
+
     def log_ratios(self, kind: EvidenceKind, scores: np.ndarray) -> np.ndarray:
-        """[B, labels]; 0 where nothing was seen."""
+        """[B, labels]"""
         own = scores[:, self._columns[kind]].astype(np.float64)
-        support = len(motion_vocabulary(kind).names) * (self._links[kind] @ own.T).T
-        ratios = (1 - self.coverage[kind] + support + _DOUBT) / (1 + _DOUBT)
-        return np.where(own.any(axis=1, keepdims=True), np.log(ratios), 0)
+        excess = np.where(own > 0, len(motion_vocabulary(kind).names) * own - 1, 0)
+        ratios = np.maximum(1 + (self._links[kind] @ excess.T).T, 0)  # a user's links may add up to more than 1
+        return np.log((ratios + _DOUBT) / (1 + _DOUBT))
 
     def logits(self, of_frames: np.ndarray, motion: Motion, trust: Trust, labels: np.ndarray) -> np.ndarray:
         """From the logits [B, n] that frames give these n labels. They stay as they are where motion says nothing."""

@@ -5,7 +5,6 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +21,10 @@ from video.sampling import SEGMENTS
 from video.sources import Source, Video
 from zsar.engine import Engine
 from zsar.presets import Preset
+from zsar.zero_shot.scoring.motion.postures import REACH_SECONDS, Postures
+from zsar.zero_shot.scoring.motion.sightings import WINDOWS_PER_SECOND, Sightings
 from zsar.zero_shot.scoring.motion.vocabularies import motion_names, motion_vocabulary
+from zsar.zero_shot.scoring.scorer import Scorer
 from zsar_base.maths import dot_products, softmax
 
 # Anything shorter is a still.
@@ -30,7 +32,6 @@ _SHORTEST_SECONDS = 0.3
 # X-CLIP learnt from clips of ten seconds. Its cosines are softened, since a label links to several actions.
 _VIEW_SECONDS, _MOST_VIEWS = 10, 4
 _ACTION_SHARPNESS = 50
-_WINDOWS_PER_SECOND = 3
 # A longer video's people are followed for a short while in each segment.
 _LONGEST_WHOLE_SECONDS = 32
 _EXCERPT_SECONDS, _EXCERPT_RATE, _EXCERPT_SIDE = 2, 15, 360
@@ -38,42 +39,12 @@ _EXCERPT_SECONDS, _EXCERPT_RATE, _EXCERPT_SIDE = 2, 15, 360
 _LEAST_SIZE = 0.5
 
 
-class Sightings(NamedTuple):
-    """For n stretches of time, their middles and their common length, and each node's probability in them [n, O].
-
-    A row of zeros means that nothing could be seen.
-    """
-
-    seconds: np.ndarray
-    length_seconds: float
-    scores: np.ndarray
-
-    @property
-    def pooled(self) -> np.ndarray:
-        """[O]. Half is the mean, and half the best second, so that one fall among much walking still counts."""
-        if not len(seen := self.scores[self.scores.any(axis=1)]):
-            return np.zeros(self.scores.shape[1], np.float32)
-        width = min(_WINDOWS_PER_SECOND if self.length_seconds <= WINDOW_SECONDS else 1, len(seen))
-        best = np.lib.stride_tricks.sliding_window_view(seen, width, axis=0).mean(axis=-1).max(axis=0)
-        return (seen.mean(axis=0) + best) / 2
-
-    def span_around_peak(self, column: int) -> np.ndarray:
-        """The start and end of the unbroken stretch in which a node has at least half of its best score."""
-        scores, peak = self.scores[:, column], self.scores[:, column].argmax()
-        is_break = (
-            (scores[1:] < scores[peak] / 2)
-            | (scores[:-1] < scores[peak] / 2)
-            | (np.diff(self.seconds) > self.length_seconds + 1e-3)
-        )
-        stretch = np.append(0, is_break.cumsum())
-        return self.seconds[stretch == stretch[peak]][[0, -1]] + np.array([-0.5, 0.5]) * self.length_seconds
-
-
 class Watcher:
     """Scores a graph's known actions and movements. Its arrays have a column for each of the graph's `objects`."""
 
-    def __init__(self, graph: Graph, preset: Preset, engine: Engine) -> None:
+    def __init__(self, graph: Graph, preset: Preset, engine: Engine, scorers: Sequence[Scorer]) -> None:
         self._engine = engine
+        self._postures = next((Postures(graph, each, each.text_space) for each in scorers if each.text_space), None)
         self._backend = Backend(preset.precision, preset.device, engine)
         self._width = len(graph.objects)
         column_of = {name: column for column, name in enumerate(graph.objects)}
@@ -90,42 +61,53 @@ class Watcher:
         """Every kind, pooled: [O]."""
         return sum((self.watch(video, kind).pooled for kind in self.kinds), np.zeros(self._width, np.float32))
 
-    def watch(self, video: CachedVideo, kind: EvidenceKind) -> Sightings:
+    def watch(self, video: CachedVideo, kind: EvidenceKind, person: Track | None = None) -> Sightings:
+        """With a `person`, the video is their close-up, which starts when they appear."""
         if kind not in self._places or video.duration_seconds < _SHORTEST_SECONDS:
             return Sightings(np.empty(0), 0, np.empty((0, self._width), np.float32))
         if kind == "action":
             return self._known_actions(video)
-        if video.duration_seconds <= _LONGEST_WHOLE_SECONDS:
-            return self.movements_at(video, _evenly(0, video.duration_seconds))
-        starts = (np.arange(SEGMENTS) + 0.5) * video.duration_seconds / SEGMENTS - _EXCERPT_SECONDS / 2
-        within = _evenly(0, _EXCERPT_SECONDS)
-        scores = [self._movements_of(self._main_tracks(_excerpt(video, start)), within).scores for start in starts]
-        return Sightings(np.add.outer(starts, within).ravel(), WINDOW_SECONDS, np.concatenate(scores))
+        if not person and video.duration_seconds > _LONGEST_WHOLE_SECONDS:
+            return self._movements_in_excerpts(video)
+        tracks = [dataclasses.replace(person, seconds=person.seconds - person.seconds[0])] if person else None
+        found = self._movements_of(tracks or self.main_tracks(video), _evenly(video.duration_seconds))
+        frames = min(round(video.duration_seconds / REACH_SECONDS) + 1, SEGMENTS)
+        segments = np.linspace(0, SEGMENTS - 1, max(frames, 2)).round().astype(int).tolist()
+        return self._postures.revised(found, video, segments, SEGMENTS) if self._postures else found
 
-    def movements_at(self, video: CachedVideo, seconds: np.ndarray) -> Sightings:
-        """Of whoever is in the foreground. This follows the people through the whole video."""
-        is_useful = "movement" in self._places and video.duration_seconds >= _SHORTEST_SECONDS
-        return self._movements_of(self._main_tracks(video) if is_useful else [], seconds)
+    def movements_at(self, video: CachedVideo, tracks: Sequence[Track], moments: range, of: int) -> np.ndarray:
+        """At these of `of` equal stretches of a video whose `main_tracks` are given: [len(moments), O]."""
+        step_seconds = video.duration_seconds / of
+        found = self._movements_of(tracks, (np.array(moments) + 0.5) * step_seconds)
+        margin = math.ceil(REACH_SECONDS / step_seconds)
+        around = range(max(moments.start - margin, 0), min(moments.stop + margin, of))
+        return (self._postures.revised(found, video, around, of) if self._postures else found).scores
 
-    def movements_of_person(self, track: Track) -> Sightings:
-        start, end = track.seconds[[0, -1]].tolist()
-        return self._movements_of(
-            [track] if track.has_pose.any() and "movement" in self._places else [], _evenly(start, end)
-        )
+    def main_tracks(self, video: CachedVideo) -> list[Track]:
+        """This follows the people through the whole video."""
+        return self._foreground(video) if video.duration_seconds >= _SHORTEST_SECONDS else []
 
-    def _main_tracks(self, video: Video) -> list[Track]:
+    def _foreground(self, video: Video) -> list[Track]:
         tracks = self._engine.pose_estimator.people(video).with_poses
         sizes = [track.prominence / len(track.seconds) for track in tracks]
         return [track for track, size in zip(tracks, sizes, strict=True) if size >= _LEAST_SIZE * sizes[0]]
 
+    def _movements_in_excerpts(self, video: CachedVideo) -> Sightings:
+        starts = (np.arange(SEGMENTS) + 0.5) * video.duration_seconds / SEGMENTS - _EXCERPT_SECONDS / 2
+        within = _evenly(_EXCERPT_SECONDS)
+        scores = [self._movements_of(self._foreground(_excerpt(video, start)), within).scores for start in starts]
+        return Sightings(np.add.outer(starts, within).ravel(), WINDOW_SECONDS, np.concatenate(scores))
+
     def _movements_of(self, tracks: Sequence[Track], seconds: np.ndarray) -> Sightings:
+        """Each movement's best score among the people. While they are all out of sight, it is as likely as any."""
         scores = np.zeros((len(seconds), len(movements())), np.float32)
-        for track in tracks:
+        for track in (track for track in tracks if track.has_pose.any()):
             near = np.flatnonzero((seconds >= track.seconds[0] - 1) & (seconds <= track.seconds[-1] + 1))
             windows, is_seen = windows_of(track, seconds[near])
             if is_seen.any():
                 found = self._engine.once(MovementNetwork, MovementNetwork)(windows[is_seen])
                 scores[near[is_seen]] = np.maximum(scores[near[is_seen]], found)
+        scores[~scores.any(axis=1)] = bool(tracks) / len(movements())
         return Sightings(seconds, WINDOW_SECONDS, self._as_columns("movement", scores))
 
     def _known_actions(self, video: CachedVideo) -> Sightings:
@@ -152,9 +134,9 @@ class Watcher:
         return result
 
 
-def _evenly(start_seconds: float, end_seconds: float) -> np.ndarray:
-    count = max(round((end_seconds - start_seconds) * _WINDOWS_PER_SECOND), 1)
-    return start_seconds + (np.arange(count) + 0.5) * (end_seconds - start_seconds) / count
+def _evenly(duration_seconds: float) -> np.ndarray:
+    count = max(round(duration_seconds * WINDOWS_PER_SECOND), 1)
+    return (np.arange(count) + 0.5) * duration_seconds / count
 
 
 def _excerpt(video: Video, start_seconds: float) -> Video:
