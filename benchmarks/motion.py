@@ -116,13 +116,13 @@ class Tables:
         classifier, found, alarms = zsar.Classifier(FALL_LABELS), [], []
         for example in examples:
             timeline = zsar.timeline(example.video, classifier)
-            is_on = [False, *("falling" in (span.label, *span.also) for span in timeline)]
+            is_on = [False, *(span.label == "falling" for span in timeline)]
             starts = np.array([span.start_seconds for span in timeline])[np.diff(is_on) & is_on[1:]]
             if example.label == "fall":
                 true_start = spans.start_seconds[Path(example.video).relative_to(everyday).as_posix()]
                 found.append((np.abs(starts - true_start) <= 1).any())
             else:
-                alarms.append(len(starts) > 0)
+                alarms.append(any("falling" in (span.label, *span.also) for span in timeline))
         print(
             f"{sum(found)} of {len(found)} falls start within a second; a fall in {sum(alarms)} of {len(alarms)} others"
         )

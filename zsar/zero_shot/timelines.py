@@ -29,6 +29,8 @@ _STEPS_AT_ONCE = 64
 # The cost of an event's starting or ending, in nats: higher where the picture stays the same, low across a cut.
 _SAME_SHOT_COSINE, _CUT_COSINE = 0.85, 0.65
 _CHANGE_COST, _CUT_COST = 1.5, 0.5
+# A movement is brief, and is already judged over a second, so its costs are this much lower.
+_MOVEMENT_COST_FACTOR = 2 / 3
 # Among events that overlap, the one that heads the span changes this many times less readily.
 _HEADING_COST_FACTOR = 4
 # A frame counts for at most so many nats either way, so that one odd frame decides nothing.
@@ -116,8 +118,11 @@ def _spans(video: CachedVideo, classifier: Classifier, step_seconds: float) -> R
     costs = np.interp(steps.likeness, (_CUT_COSINE, _SAME_SHOT_COSINE), (_CUT_COST, _CHANGE_COST))
     # Evidence counts by the second, so that a finer step does not make the labels flicker.
     costs /= min(2 * step_seconds, 1)
-    is_on = _events(steps.applies, costs)
-    headings = _headings(steps.scores, is_on, costs)
+    needs_motion = classifier.ranker.judge.motion_links.needs_motion & classifier.sees_motion
+    is_on = _events(steps.applies, costs, np.where(needs_motion, _MOVEMENT_COST_FACTOR, 1))
+    # A movement that starts may head the span at once, however brief it is.
+    movement_starts = (is_on & ~np.roll(is_on, 1, axis=0))[:, needs_motion].any(axis=1)
+    headings = _headings(steps.scores, is_on, np.where(movement_starts, 0, _HEADING_COST_FACTOR * costs))
 
     names = [label.text for label in classifier.labels]
     seconds = video.duration_seconds / len(is_on)
@@ -141,16 +146,15 @@ def _spans(video: CachedVideo, classifier: Classifier, step_seconds: float) -> R
 def _watched(video: CachedVideo, classifier: Classifier, count: int) -> _Steps:
     pieces, previous = [], None
     # Poses cost more than the frames, so they are found only for labels that frames cannot judge.
-    tracks = None
+    movements = None
     if classifier.sees_motion and classifier.ranker.judge.motion_links.needs_motion.any():
         with progress.step("Following people"):
-            tracks = classifier.watcher.main_tracks(video)
+            seconds = (np.arange(count) + 0.5) * video.duration_seconds / count
+            movements = classifier.watcher.movements_at(video, seconds).scores
     with progress.step("Watching", count) as advance:
         for some in in_pieces(count, _STEPS_AT_ONCE):
             observations = classifier.panel.observe_moments(video, some, of=count).by_segment()
-            motion: Motion = {}
-            if tracks is not None:
-                motion = {"movement": classifier.watcher.movements_at(video, tracks, some, of=count)}
+            motion: Motion = {} if movements is None else {"movement": movements[some]}
             applies = classifier.ranker.judge.applies(observations, motion.get("movement"))
             scores = classifier.ranker.rank(classifier.method, observations, motion=motion).scores
             vectors = np.vstack([observations.vectors[0] if previous is None else previous, observations.vectors])
@@ -160,9 +164,10 @@ def _watched(video: CachedVideo, classifier: Classifier, count: int) -> _Steps:
     return _Steps(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
-def _events(applies: np.ndarray, change_costs: np.ndarray) -> np.ndarray:
+def _events(applies: np.ndarray, change_costs: np.ndarray, cost_factors: np.ndarray) -> np.ndarray:
     """Whether each label is on at each step. Each is smoothed on its own, so that no label can erase another."""
     evidence = np.clip(logit(applies) - logit(np.array(_NEUTRAL_APPLIES)), -_MOST_EVIDENCE, _MOST_EVIDENCE)
+    evidence /= cost_factors  # which is the same as multiplying each label's costs
     return best_paths(np.stack([np.zeros_like(evidence), evidence], axis=-1), change_costs).astype(bool)
 
 
@@ -170,4 +175,4 @@ def _headings(scores: np.ndarray, is_on: np.ndarray, change_costs: np.ndarray) -
     """At each step, the best of the labels that are on, by number; or one past the last, for none."""
     of_labels = np.where(is_on, np.log(scores + 1e-3), -np.inf)
     of_none = np.where(is_on.any(axis=1), -np.inf, 0)
-    return best_paths(np.column_stack([of_labels, of_none])[:, None], _HEADING_COST_FACTOR * change_costs)[:, 0]
+    return best_paths(np.column_stack([of_labels, of_none])[:, None], change_costs)[:, 0]

@@ -153,10 +153,7 @@ class Study:
             observations = panel.observe(video, segments)
             if with_motion:  # as in a matrix
                 observations.scores[:] += watcher.everything(video)
-            means = {name: features.mean(axis=1, keepdims=True) for name, features in observations.features.items()}
-            return _Reading(
-                observations if keeps_apart else Observations(observations.scores, means), video.duration_seconds
-            )
+            return _Reading(observations if keeps_apart else observations.condensed(), video.duration_seconds)
 
         return self.pipeline.map(read, (Source(example.video, dataset.frame_rate) for example in dataset.examples))
 

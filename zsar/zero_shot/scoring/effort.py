@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kg.kinds import MOTION_KINDS, EvidenceKind
+from kg.kinds import EvidenceKind
 from video.sampling import SEGMENTS
 from zsar.choices import Effort, Method
-from zsar.zero_shot.scoring.motion.links import MotionLinks
+from zsar.zero_shot.scoring.motion.links import SENSES, MotionLinks, Sense
+from zsar.zero_shot.scoring.motion.postures import scores_by_order
 from zsar.zero_shot.scoring.observations import Observations
 from zsar.zero_shot.scoring.ranker import Ranker, Ranking
 
@@ -32,8 +33,8 @@ _FEW_FRAMES_SECONDS = 20
 _SAME_SHOT_COSINE = 0.8
 # Between two labels that differ only by movement, frames are not believed unless one leads by this much.
 _CLEAR_LEAD_IN_MOVEMENT = 20.0
-# How well each kind has to cover one of the labels that are still in the running.
-_LEAST_COVERAGE = {"movement": 0.9, "action": 0.5}
+# How well each sense has to cover one of the labels that are still in the running.
+_LEAST_COVERAGE = {"movement": 0.9, "order": 0.3, "action": 0.5}
 
 # From some videos' numbers, and some segments, to what was seen there.
 Observe = Callable[[np.ndarray, list[int]], Observations]
@@ -57,7 +58,10 @@ def rank_videos(
     """Yields each video once, in groups that needed the same segments."""
     for videos, rounds in _covered(effort, durations_seconds, observe):
         for settled in _in_rounds(ranker, method, rounds, videos, observe):
-            yield _with_motion(ranker, method, effort, settled, watch) if sees_motion(method, effort) else settled
+            if sees_motion(method, effort):
+                yield _with_motion(ranker, method, settled, observe, watch, sparing=effort == "balanced")
+            else:
+                yield settled
 
 
 def sees_motion(method: Method, effort: Effort) -> bool:
@@ -127,28 +131,34 @@ def _part_of(observations: Observations, segments: list[int], covering: list[int
     return observations.of_segments(list(map(segments.index, covering))) if segments != covering else observations
 
 
-def _with_motion(ranker: Ranker, method: Method, effort: Effort, settled: Settled, watch: Watch) -> Settled:
-    """Each kind is looked for in the videos that the last has left open."""
-    judged_on, sparing = _part_of(settled.observations, settled.segments, settled.covering), effort == "balanced"
+def _with_motion(
+    ranker: Ranker, method: Method, settled: Settled, observe: Observe, watch: Watch, *, sparing: bool
+) -> Settled:
+    """Each sense is used on the videos that the last has left open, or unless `sparing` on all."""
+    judged_on, links = _part_of(settled.observations, settled.segments, settled.covering), ranker.judge.motion_links
     ranking, motion = settled.ranking, {}
-    for kind in (kind for kind in MOTION_KINDS if ranker.judge.motion_links.coverage[kind].any()):
-        is_wanted = _could_change(ranker.judge.motion_links, kind, ranking.scores) | (not sparing)
-        if kind == "movement" and not ranker.is_voted_on.all():
+    for sense in (sense for sense in SENSES if links.coverage[sense].any()):
+        is_wanted = _could_change(links, sense, ranking.scores) | (not sparing)
+        if sense == "movement" and not ranker.is_voted_on.all():
             is_wanted |= ranker.judge.wants_movements(judged_on, sparing=sparing)
-        if is_wanted.any():
-            motion[kind] = np.zeros_like(settled.observations.scores[:, 0])
-            motion[kind][is_wanted] = watch(settled.videos[is_wanted], kind)
+        if len(videos := settled.videos[is_wanted]):
+            motion[sense] = np.zeros_like(settled.observations.scores[:, 0])
+            motion[sense][is_wanted] = (
+                scores_by_order(ranker.panel.graph, ranker.panel.text_scorers, observe(videos, [0, SEGMENTS - 1]))
+                if sense == "order"
+                else watch(videos, sense)
+            )
             ranking = ranker.rank(method, settled.observations, judged_on, motion, sparing=sparing)
     return settled._replace(ranking=ranking)
 
 
-def _could_change(links: MotionLinks, kind: EvidenceKind, scores: np.ndarray) -> np.ndarray:
+def _could_change(links: MotionLinks, sense: Sense, scores: np.ndarray) -> np.ndarray:
     best = scores.max(axis=1, keepdims=True)
     is_running = scores * _CLEAR_LEAD > best
-    if kind == "movement":
+    if sense != "action":
         both_need_motion = links.needs_motion & links.needs_motion[scores.argmax(axis=1), None]
         is_running |= both_need_motion & (scores * _CLEAR_LEAD_IN_MOVEMENT > best)
-    return (is_running.sum(axis=1) > 1) & (is_running & (links.coverage[kind] >= _LEAST_COVERAGE[kind])).any(axis=1)
+    return (is_running.sum(axis=1) > 1) & (is_running & (links.coverage[sense] >= _LEAST_COVERAGE[sense])).any(axis=1)
 
 
 def _leads_clearly(scores: np.ndarray) -> np.ndarray:

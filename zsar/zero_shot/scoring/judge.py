@@ -2,7 +2,7 @@
 
 the odds for a frame   exp(offset + Σ weight × cue), by the scorer's `Calibration`
 the odds for a video   the mean over its frames
-with a movement        for a label that needs motion, a weighted sum of those log odds and its movements' log ratio
+with a movement        for a label that needs motion, an offset + a weight × those log odds + its movements' log ratio
 a label that denies    P(what it affirms) × (1 - P(what it denies))
 several scorers        the weighted mean of those that are calibrated
 """
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _TO_EVEN_PRIOR = (1 - PRIOR) / PRIOR
 # Log odds from those of the frames and a movement's log ratio.
-_MOVEMENT_OFFSET, _FRAMES_WEIGHT, _MOVEMENT_WEIGHT = -0.8, 0.7, 1.2
+_MOVEMENT_OFFSET, _FRAMES_WEIGHT = -0.9, 0.7
 # Poses are costly, so by default only these odds from the frames are checked against them.
 _OPEN_ODDS = 0.25, 20
 
@@ -102,8 +102,8 @@ class Judge:
 
     def _with_movements(self, odds: np.ndarray, movements: np.ndarray, sparing: bool) -> np.ndarray:
         own, rest = np.split(odds, [len(self.claims)], axis=1)
-        log_ratios = self.motion_links.log_ratios("movement", movements)
-        revised = own**_FRAMES_WEIGHT * np.exp(_MOVEMENT_OFFSET + _MOVEMENT_WEIGHT * log_ratios)
+        log_ratios = self.motion_links.log_ratios("movement", self.motion_links.as_in_life(movements))
+        revised = own**_FRAMES_WEIGHT * np.exp(_MOVEMENT_OFFSET + log_ratios)
         counts = self._is_open(odds, sparing) & self.motion_links.is_told("movement", movements)
         return np.hstack([np.where(counts, revised, own), rest])
 

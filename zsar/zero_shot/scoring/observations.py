@@ -47,6 +47,19 @@ class Observations:
         """Unit vectors [B, D]."""
         return unit(self.features[scorer].mean(axis=1))
 
+    def drift(self, scorer: str) -> np.ndarray:
+        """The last segment's feature less the first one's, [B, D]."""
+        return self.features[scorer][:, -1] - self.features[scorer][:, 0]
+
+    def condensed(self) -> "Observations":
+        """With two rows of features, which have the same mean and drift as all the segments."""
+        signs = np.array([[-0.5], [0.5]], np.float32)
+        features = {
+            scorer: own.mean(axis=1, keepdims=True) + signs * self.drift(scorer)[:, None]
+            for scorer, own in self.features.items()
+        }
+        return Observations(self.scores, features)
+
     @cached_property
     def is_empty(self) -> np.ndarray:
         """Whether no scorer saw anything in a video, [B]."""

@@ -42,7 +42,7 @@ class Ranker:
     """Ranks one list of labels."""
 
     def __init__(self, labels: Sequence[Label], panel: Panel, model: GraphModel | None = None) -> None:
-        self._panel = panel
+        self.panel = panel
         self._model = model
         self.judge = Judge(labels, panel, model)
         graph = panel.graph
@@ -108,7 +108,7 @@ class Ranker:
         by_model = None
         if self._model and method in ("tsgcn", "fused"):
             by_model = softmax(self._model.logits(observations.scores)[:, self._candidates].astype(np.float64))
-        for scorer, columns in zip(self._panel.scorers, self._panel.columns, strict=True):
+        for scorer, columns in zip(self.panel.scorers, self.panel.columns, strict=True):
             space = self._spaces.get(scorer.name)
             graph_share = {"name": 0.0, "fused": space.constants.graph_share if space else 1.0}.get(method, 1.0)
             if space and graph_share < 1:

@@ -11,12 +11,12 @@ from scipy.optimize import minimize
 from torch.nn.functional import cross_entropy
 
 from kg.graph import Graph
-from kg.kinds import MOTION_KINDS
 from kg.labels import Label
 from zsar.core import checkpoint
 from zsar.core.training import Schedule, fit, run_identity
 from zsar.presets import Preset
-from zsar.zero_shot.scoring.motion.links import MotionLinks, Trust
+from zsar.zero_shot.scoring.motion.links import SENSES, MotionLinks, Trust
+from zsar.zero_shot.scoring.motion.postures import scores_by_order
 from zsar.zero_shot.scoring.observations import Observations
 from zsar.zero_shot.scoring.scorer import Scorer
 from zsar.zero_shot.tsgcn.exemplars import Exemplars
@@ -80,8 +80,10 @@ def train_model(
     model = Model(network, graph, preset, {}, [graph.actions[action] for action in seen], losses)
     if motion is not None and motion.any():
         links = MotionLinks(graph, seen.tolist())
+        by_order = scores_by_order(graph, text_scorers, observations)
+        ratios = [links.log_ratios(sense, by_order if sense == "order" else motion) for sense in SENSES]
         of_objects = model.on(graph, propagate=propagate).logits(observations.scores)[:, seen]
-        model.trust = _fitted_trust([of_objects, *(links.log_ratios(kind, motion) for kind in MOTION_KINDS)], targets)
+        model.trust = _fitted_trust([of_objects, *ratios], targets)
     if text_scorers and (space := text_scorers[0].text_space):
         frames = observations.mean_feature(text_scorers[0].name)
         names = space.label_vectors([Label(name).phrase for name in model.seen])

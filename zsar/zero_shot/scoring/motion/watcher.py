@@ -21,10 +21,8 @@ from video.sampling import SEGMENTS
 from video.sources import Source, Video
 from zsar.engine import Engine
 from zsar.presets import Preset
-from zsar.zero_shot.scoring.motion.postures import REACH_SECONDS, Postures
 from zsar.zero_shot.scoring.motion.sightings import WINDOWS_PER_SECOND, Sightings
 from zsar.zero_shot.scoring.motion.vocabularies import motion_names, motion_vocabulary
-from zsar.zero_shot.scoring.scorer import Scorer
 from zsar_base.maths import dot_products, softmax
 
 # Anything shorter is a still.
@@ -42,9 +40,8 @@ _LEAST_SIZE = 0.5
 class Watcher:
     """Scores a graph's known actions and movements. Its arrays have a column for each of the graph's `objects`."""
 
-    def __init__(self, graph: Graph, preset: Preset, engine: Engine, scorers: Sequence[Scorer]) -> None:
+    def __init__(self, graph: Graph, preset: Preset, engine: Engine) -> None:
         self._engine = engine
-        self._postures = next((Postures(graph, each, each.text_space) for each in scorers if each.text_space), None)
         self._backend = Backend(preset.precision, preset.device, engine)
         self._width = len(graph.objects)
         column_of = {name: column for column, name in enumerate(graph.objects)}
@@ -67,25 +64,17 @@ class Watcher:
             return Sightings(np.empty(0), 0, np.empty((0, self._width), np.float32))
         if kind == "action":
             return self._known_actions(video)
-        if not person and video.duration_seconds > _LONGEST_WHOLE_SECONDS:
+        if person:
+            from_start = dataclasses.replace(person, seconds=person.seconds - person.seconds[0])
+            return self._movements_of([from_start], _evenly(video.duration_seconds))
+        if video.duration_seconds > _LONGEST_WHOLE_SECONDS:
             return self._movements_in_excerpts(video)
-        tracks = [dataclasses.replace(person, seconds=person.seconds - person.seconds[0])] if person else None
-        found = self._movements_of(tracks or self.main_tracks(video), _evenly(video.duration_seconds))
-        frames = min(round(video.duration_seconds / REACH_SECONDS) + 1, SEGMENTS)
-        segments = np.linspace(0, SEGMENTS - 1, max(frames, 2)).round().astype(int).tolist()
-        return self._postures.revised(found, video, segments, SEGMENTS) if self._postures else found
+        return self.movements_at(video, _evenly(video.duration_seconds))
 
-    def movements_at(self, video: CachedVideo, tracks: Sequence[Track], moments: range, of: int) -> np.ndarray:
-        """At these of `of` equal stretches of a video whose `main_tracks` are given: [len(moments), O]."""
-        step_seconds = video.duration_seconds / of
-        found = self._movements_of(tracks, (np.array(moments) + 0.5) * step_seconds)
-        margin = math.ceil(REACH_SECONDS / step_seconds)
-        around = range(max(moments.start - margin, 0), min(moments.stop + margin, of))
-        return (self._postures.revised(found, video, around, of) if self._postures else found).scores
-
-    def main_tracks(self, video: CachedVideo) -> list[Track]:
+    def movements_at(self, video: CachedVideo, seconds: np.ndarray) -> Sightings:
         """This follows the people through the whole video."""
-        return self._foreground(video) if video.duration_seconds >= _SHORTEST_SECONDS else []
+        is_still = video.duration_seconds < _SHORTEST_SECONDS
+        return self._movements_of([] if is_still else self._foreground(video), seconds)
 
     def _foreground(self, video: Video) -> list[Track]:
         tracks = self._engine.pose_estimator.people(video).with_poses
