@@ -16,7 +16,7 @@ import zsar
 from inputs import long_video
 from timing import ZSAR, fresh_copy, machine, timed
 from video.features import map_videos
-from video.people.estimator import POSES_PER_SECOND
+from video.people.estimator import EVERYONE
 from video.people.landmarks import PoseNetwork
 from video.people.weights import pose_weights
 from video.sources import Source, Video
@@ -122,7 +122,7 @@ def speed(samples):
                 people = SHARED_ENGINE.pose_estimator.people(opened)
                 middle = time.perf_counter()
             if len(people.tracks) == 1:
-                for _ in range(round(POSES_PER_SECOND * people.duration_seconds)):
+                for _ in range(round(EVERYONE.per_second * people.duration_seconds)):
                     network.run(square)
                 ours, bare, played = (
                     ours + middle - started,

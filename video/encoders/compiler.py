@@ -40,31 +40,24 @@ def compile_network(
             raise ZsarError(f"this model cannot be compiled for the CPU: {first_line(error)}") from error
         assert program
         try:
-            if not int8:
-                onnx.save(program.model_proto, path, format="protobuf")
-            elif example.ndim == 1:
-                _save_text_int8(program.model_proto, path)
+            if int8:
+                _save_int8(program.model_proto, path, is_text=example.ndim == 1)
             else:
-                _save_image_int8(program.model_proto, path)
+                onnx.save(program.model_proto, path, format="protobuf")
         except EncodeError as error:
             raise ZsarError("this model is too large for the CPU: a compiled network holds at most 2 GB") from error
 
 
-def _save_text_int8(model: onnx.ModelProto, path: Path) -> None:
-    """Each block of 256 activations has its own scale. That is slow, but text needs it, and is encoded only once."""
-    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+def _save_int8(model: onnx.ModelProto, path: Path, *, is_text: bool) -> None:
+    """All the activations that enter a matrix product share one scale, which is twice as fast as one for each block.
 
-    int8_activations = 4
-    blocks = MatMulNBitsQuantizer(model, bits=8, block_size=256, is_symmetric=True, accuracy_level=int8_activations)
-    blocks.process()
-    onnx.save(blocks.model.model, path, format="protobuf")
-
-
-def _save_image_int8(model: onnx.ModelProto, path: Path) -> None:
-    """All the activations that enter a matrix product share one scale, which is twice as fast as blocks."""
+    A few tokens have huge activations, and would round all the others to zero. In a picture that is so in the second
+    layer of every MLP, which has fewer outputs than inputs. Text has to be more exact, so it is levelled everywhere.
+    """
     from onnxruntime.quantization import quantize_dynamic
 
-    _level_rows(model.graph)
+    matrices = [weight for weight in model.graph.initializer if len(weight.dims) == 2]
+    _level_rows(model.graph, {weight.name for weight in matrices if is_text or weight.dims[0] > weight.dims[1]})
     quantize_dynamic(
         model,
         path,
@@ -75,21 +68,14 @@ def _save_image_int8(model: onnx.ModelProto, path: Path) -> None:
     )
 
 
-def _level_rows(graph: onnx.GraphProto) -> None:
-    """Give each token its own int8 scale in the second layer of every transformer MLP.
-
-    A few tokens have huge activations there, and a shared scale would round all the others to zero. So x W becomes
-    s ((x / s) W), where s is the range of each row of x. Those layers are the ones with fewer outputs than inputs.
-    """
-    narrowing = {
-        weight.name for weight in graph.initializer if len(weight.dims) == 2 and weight.dims[0] > weight.dims[1]
-    }
+def _level_rows(graph: onnx.GraphProto, weights: set[str]) -> None:
+    """Give each token its own int8 scale before these weights: x W becomes s ((x / s) W), with s each row's range."""
     nodes = [
         make_node("Constant", [], ["last_axis"], value_ints=[-1]),
         make_node("Constant", [], ["least_range"], value_float=1e-2),
     ]
     for node in graph.node:
-        if node.op_type != "MatMul" or node.input[1] not in narrowing:
+        if node.op_type != "MatMul" or node.input[1] not in weights:
             nodes.append(node)
             continue
         (x, weight), (y,) = node.input, node.output

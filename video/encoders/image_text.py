@@ -54,7 +54,7 @@ class TextEncoder:
         default_tokens = TEXT_TOKENS[config["model_type"]]
         self._tokens: int = config.get("text_config", {}).get("max_position_embeddings", default_tokens)
         self.digest = files.digest()
-        identity = f"{self.digest}-{files.preprocessing_digest()}-text"
+        identity = f"{self.digest}-{files.preprocessing_digest()}-text-levelled"
         example = np.ones(self._tokens, np.int64)
         self.network = Network(identity, self._build, example, Backend(precision, "cpu", runtime))
 

@@ -11,14 +11,16 @@ from video.encoders.weights import DETR, digest_of, locate
 from video.framing import Framing, Scaling
 from video.people.detector import PersonDetector
 from video.people.landmarks import PoseNetwork
-from video.people.tracking import Tracker
+from video.people.tracking import Coverage, Tracker
 from video.people.tracks import People
 from video.people.weights import pose_weights
 from video.runtime import Runtime
 from video.sources import Video
 from zsar_base.files import PathLike
 
-POSES_PER_SECOND = 15
+EVERYONE = Coverage(per_second=15, most_people=8, least_size=0)
+# Enough to tell a video's main movement, for under half the cost.
+FOREGROUND = Coverage(per_second=8, most_people=2, least_size=0.6)
 _STRETCH_SECONDS = 2
 # Larger frames are scaled down to this shorter side.
 _LARGEST_SIDE = 720
@@ -39,25 +41,25 @@ class PoseEstimator:
         self.record = {"name": weights.name if folder else "BlazePose", "digest": digest_of([weights], runtime.cache)}
         self._identity = f"{self.record['digest']}|{detector.digest()}|{_VERSION}"
 
-    def people(self, video: Video) -> People:
-        key = f"{self._identity}|{video.identity}"
+    def people(self, video: Video, coverage: Coverage = EVERYONE) -> People:
+        key = f"{self._identity}|{coverage}|{video.identity}"
         if (vector := self._runtime.cache.get("people", key)) is None:
-            vector = self._followed(video).to_vector()
+            vector = self._followed(video, coverage).to_vector()
             video.check_unchanged()
             self._runtime.cache.put("people", {key: vector})
         return People.from_vector(vector)
 
-    def _followed(self, video: Video) -> People:
+    def _followed(self, video: Video, coverage: Coverage) -> People:
         times = video.times
         ((first,),) = video.read([0], Scaling())
         size = np.array(first.shape[1::-1])
         reduced = np.round(size * min(_LARGEST_SIDE / size.min(), 1)).astype(int)
-        per_second = min(POSES_PER_SECOND, len(times) / times.duration_seconds)
+        per_second = min(coverage.per_second, len(times) / times.duration_seconds)
         numbers = times.frames_at(np.arange(math.ceil(times.duration_seconds * per_second - 1e-6)) / per_second)
         framing = Framing(int(reduced[0]), int(reduced[1]), resample=Image.Resampling.BILINEAR.value)
         frames = chain.from_iterable(video.read(numbers, framing))
 
-        tracker = Tracker(self._detector, self._network, per_second)
+        tracker = Tracker(self._detector, self._network, coverage._replace(per_second=per_second))
         stretches = math.ceil(len(numbers) / per_second / _STRETCH_SECONDS)
         while stretch := list(islice(frames, math.ceil(len(numbers) / stretches))):
             tracker.advance(stretch)

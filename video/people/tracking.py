@@ -8,6 +8,7 @@ person if one was near.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -17,9 +18,6 @@ from video.people.detector import Detections
 from video.people.landmarks import JOINTS, MISSING_JOINT, Pose, PoseNetwork, Region
 from video.people.stretch import Stretch
 from video.people.tracks import Track
-
-# The largest so many people in a frame are followed.
-MOST_AT_ONCE = 8
 
 _SMALLEST_PIXELS = 24
 # The detector gives a bag on the floor up to 0.97. Below that a box has to move, and further down to have a pose too.
@@ -43,6 +41,14 @@ _LEAST_OVERLAP, _CLEAR_OVERLAP = 0.2, 0.4
 _LEAST_SHARE_INSIDE, _LEAST_SIZE = 0.6, 0.4
 
 _NO_JOINTS = np.tile(MISSING_JOINT, (JOINTS, 1))
+
+
+class Coverage(NamedTuple):
+    """Poses a second, for the largest so many people in a frame, down to this share of the largest one's size."""
+
+    per_second: float
+    most_people: int
+    least_size: float
 
 
 @dataclass(eq=False)
@@ -87,10 +93,11 @@ class _Person:
 
 
 class Tracker:
-    """For one video, whose frames come `per_second`."""
+    """For one video, whose frames come at the `coverage`'s rate."""
 
-    def __init__(self, detect: Callable[[Image.Image], Detections], estimate: PoseNetwork, per_second: float) -> None:
-        self._detect, self._estimate, self._per_second = detect, estimate, per_second
+    def __init__(self, detect: Callable[[Image.Image], Detections], estimate: PoseNetwork, coverage: Coverage) -> None:
+        self._detect, self._estimate, self._coverage = detect, estimate, coverage
+        self._per_second = coverage.per_second
         self._finished: list[Track] = []
         self._people: list[_Person] = []
         self._frames = Stretch()
@@ -176,7 +183,12 @@ class Tracker:
             if _size(box) >= _SMALLEST_PIXELS
             and (score >= _SURE or (score >= _POSSIBLE and self._frames.moves(number, box)))
         ]
-        unclaimed = sorted(unclaimed, key=lambda pair: (pair[1] < _LIKELY, -boxes.areas(pair[0])))[:MOST_AT_ONCE]
+        unclaimed = sorted(unclaimed, key=lambda pair: (pair[1] < _LIKELY, -boxes.areas(pair[0])))
+        unclaimed = [
+            (box, score)
+            for box, score in unclaimed[: self._coverage.most_people]
+            if _size(box) >= self._coverage.least_size * _size(unclaimed[0][0])
+        ]
         unconfirmed = []
         for person in (person for person in self._people if number in person.joints):
             own = person.boxes[number]

@@ -11,7 +11,7 @@ import numpy as np
 from video.errors import VideoError
 from video.features import CachedVideo, map_videos
 from video.paths import find_videos, is_video
-from video.people.estimator import POSES_PER_SECOND
+from video.people.estimator import EVERYONE
 from video.people.landmarks import JOINTS
 from video.people.tracks import Track
 from video.sources import Source
@@ -115,7 +115,7 @@ def extract(
 def _as_clip(name: str, tracks: Sequence[Track]) -> Clip:
     tracks = [track for track in tracks[:_MOST_IN_CLIP] if track.prominence >= _LEAST_PROMINENCE * tracks[0].prominence]
     start, end = min(track.seconds[0] for track in tracks), max(track.seconds[-1] for track in tracks)
-    seconds = np.linspace(start, end, math.ceil((end - start) * POSES_PER_SECOND - 1e-3) + 1)
+    seconds = np.linspace(start, end, math.ceil((end - start) * EVERYONE.per_second - 1e-3) + 1)
     return Clip.of(name, np.stack([track.joints_at(seconds) for track in tracks]), LAYOUT)
 
 

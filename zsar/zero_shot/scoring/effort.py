@@ -2,21 +2,19 @@
 
 A video is first covered: frames are added while they differ from one another, whatever the labels are. `applies` and
 the evidence rest on those frames. The ranking goes on from there until it is settled. Known actions and movements cost
-more than frames, so they are then looked for only where they could change the answer.
+more than frames, so `motion.thrift` then looks for them only where they could change the answer.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from kg.kinds import EvidenceKind
 from video.sampling import SEGMENTS
 from zsar.choices import Effort, Method
-from zsar.zero_shot.scoring.motion.links import SENSES, MotionLinks, Sense
-from zsar.zero_shot.scoring.motion.postures import scores_by_order
-from zsar.zero_shot.scoring.observations import Observations
+from zsar.zero_shot.scoring.motion.thrift import CLEAR_LEAD, Group, Watch, ranked_with_motion
+from zsar.zero_shot.scoring.observations import Observations, Observe
 from zsar.zero_shot.scoring.ranker import Ranker, Ranking
 
 # The segments to add, round by round, until the answer is settled.
@@ -26,20 +24,11 @@ ROUNDS: dict[Effort, list[list[int]]] = {
     "balanced": [[7], [11], [2, 14], [0, 4, 9, 12]],
     "full": [list(range(SEGMENTS))],
 }
-_CLEAR_LEAD = 3.0  # times the runner-up's score
+_BRIEF_ROUNDS = [ROUNDS["balanced"][0], [SEGMENTS - 1]]
 # A frame or two can speak for one shot, but a longer video is likely to have several.
 _ONE_FRAME_SECONDS = 3
 _FEW_FRAMES_SECONDS = 20
 _SAME_SHOT_COSINE = 0.8
-# Between two labels that differ only by movement, frames are not believed unless one leads by this much.
-_CLEAR_LEAD_IN_MOVEMENT = 20.0
-# How well each sense has to cover one of the labels that are still in the running.
-_LEAST_COVERAGE = {"movement": 0.9, "order": 0.3, "action": 0.5}
-
-# From some videos' numbers, and some segments, to what was seen there.
-Observe = Callable[[np.ndarray, list[int]], Observations]
-# From some videos' numbers to the scores [B, O] of one kind of motion.
-Watch = Callable[[np.ndarray, EvidenceKind], np.ndarray]
 
 
 class Settled(NamedTuple):
@@ -56,10 +45,16 @@ def rank_videos(
     ranker: Ranker, method: Method, effort: Effort, durations_seconds: np.ndarray, observe: Observe, watch: Watch
 ) -> Iterator[Settled]:
     """Yields each video once, in groups that needed the same segments."""
+    with_motion = sees_motion(method, effort)
     for videos, rounds in _covered(effort, durations_seconds, observe):
-        for settled in _in_rounds(ranker, method, rounds, videos, observe):
-            if sees_motion(method, effort):
-                yield _with_motion(ranker, method, settled, observe, watch, sparing=effort == "balanced")
+        # Where one frame covers a video, motion tells more than further frames would.
+        is_brief = with_motion and len(rounds[0]) == 1
+        for settled in _in_rounds(ranker, method, _BRIEF_ROUNDS if is_brief else rounds, videos, observe):
+            if with_motion:
+                judged_on = _part_of(settled.observations, settled.segments, settled.covering)
+                group = Group(settled.videos, durations_seconds[settled.videos], settled.observations, judged_on)
+                ranking = ranked_with_motion(ranker, method, group, settled.ranking, observe, watch, effort)
+                yield settled._replace(ranking=ranking)
             else:
                 yield settled
 
@@ -131,36 +126,6 @@ def _part_of(observations: Observations, segments: list[int], covering: list[int
     return observations.of_segments(list(map(segments.index, covering))) if segments != covering else observations
 
 
-def _with_motion(
-    ranker: Ranker, method: Method, settled: Settled, observe: Observe, watch: Watch, *, sparing: bool
-) -> Settled:
-    """Each sense is used on the videos that the last has left open, or unless `sparing` on all."""
-    judged_on, links = _part_of(settled.observations, settled.segments, settled.covering), ranker.judge.motion_links
-    ranking, motion = settled.ranking, {}
-    for sense in (sense for sense in SENSES if links.coverage[sense].any()):
-        is_wanted = _could_change(links, sense, ranking.scores) | (not sparing)
-        if sense == "movement" and not ranker.is_voted_on.all():
-            is_wanted |= ranker.judge.wants_movements(judged_on, sparing=sparing)
-        if len(videos := settled.videos[is_wanted]):
-            motion[sense] = np.zeros_like(settled.observations.scores[:, 0])
-            motion[sense][is_wanted] = (
-                scores_by_order(ranker.panel.graph, ranker.panel.text_scorers, observe(videos, [0, SEGMENTS - 1]))
-                if sense == "order"
-                else watch(videos, sense)
-            )
-            ranking = ranker.rank(method, settled.observations, judged_on, motion, sparing=sparing)
-    return settled._replace(ranking=ranking)
-
-
-def _could_change(links: MotionLinks, sense: Sense, scores: np.ndarray) -> np.ndarray:
-    best = scores.max(axis=1, keepdims=True)
-    is_running = scores * _CLEAR_LEAD > best
-    if sense != "action":
-        both_need_motion = links.needs_motion & links.needs_motion[scores.argmax(axis=1), None]
-        is_running |= both_need_motion & (scores * _CLEAR_LEAD_IN_MOVEMENT > best)
-    return (is_running.sum(axis=1) > 1) & (is_running & (links.coverage[sense] >= _LEAST_COVERAGE[sense])).any(axis=1)
-
-
 def _leads_clearly(scores: np.ndarray) -> np.ndarray:
     runner_up, best = np.partition(scores, -2)[:, -2:].T
-    return best >= _CLEAR_LEAD * runner_up
+    return best >= CLEAR_LEAD * runner_up

@@ -28,7 +28,7 @@ _TO_EVEN_PRIOR = (1 - PRIOR) / PRIOR
 # Log odds from those of the frames and a movement's log ratio.
 _MOVEMENT_OFFSET, _FRAMES_WEIGHT = -0.9, 0.7
 # Poses are costly, so by default only these odds from the frames are checked against them.
-_OPEN_ODDS = 0.25, 20
+_OPEN_ODDS = 0.5, 20
 
 
 class Judge:

@@ -76,6 +76,10 @@ class Observations:
         return Observations(change(self.scores), {scorer: change(array) for scorer, array in self.features.items()})
 
 
+# From some videos' numbers, and some segments, to what was seen there.
+Observe = Callable[[np.ndarray, list[int]], Observations]
+
+
 class Panel:
     """The scorers that a graph's objects are divided among. `columns` has each scorer's objects, by number."""
 

@@ -7,6 +7,8 @@ import numpy as np
 from video.people.movements import WINDOW_SECONDS
 
 WINDOWS_PER_SECOND = 3
+# Anything shorter is a still.
+SHORTEST_SECONDS = 0.3
 
 
 class Sightings(NamedTuple):

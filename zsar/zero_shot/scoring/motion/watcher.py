@@ -15,24 +15,24 @@ from video.encoders.video_text import VideoEncoder
 from video.encoders.weights import XCLIP, locate
 from video.features import CachedVideo
 from video.framing import Scaling
+from video.people.estimator import EVERYONE, FOREGROUND
 from video.people.movements import WINDOW_SECONDS, MovementNetwork, movements, windows_of
+from video.people.tracking import Coverage
 from video.people.tracks import Track
 from video.sampling import SEGMENTS
 from video.sources import Source, Video
 from zsar.engine import Engine
 from zsar.presets import Preset
-from zsar.zero_shot.scoring.motion.sightings import WINDOWS_PER_SECOND, Sightings
+from zsar.zero_shot.scoring.motion.sightings import SHORTEST_SECONDS, WINDOWS_PER_SECOND, Sightings
 from zsar.zero_shot.scoring.motion.vocabularies import motion_names, motion_vocabulary
 from zsar_base.maths import dot_products, softmax
 
-# Anything shorter is a still.
-_SHORTEST_SECONDS = 0.3
 # X-CLIP learnt from clips of ten seconds. Its cosines are softened, since a label links to several actions.
 _VIEW_SECONDS, _MOST_VIEWS = 10, 4
 _ACTION_SHARPNESS = 50
 # A longer video's people are followed for a short while in each segment.
 _LONGEST_WHOLE_SECONDS = 32
-_EXCERPT_SECONDS, _EXCERPT_RATE, _EXCERPT_SIDE = 2, 15, 360
+_EXCERPT_SECONDS, _EXCERPT_RATE, _EXCERPT_SIDE = 2, int(FOREGROUND.per_second), 360
 # Someone smaller than this share of the largest person is background.
 _LEAST_SIZE = 0.5
 
@@ -60,7 +60,7 @@ class Watcher:
 
     def watch(self, video: CachedVideo, kind: EvidenceKind, person: Track | None = None) -> Sightings:
         """With a `person`, the video is their close-up, which starts when they appear."""
-        if kind not in self._places or video.duration_seconds < _SHORTEST_SECONDS:
+        if kind not in self._places or video.duration_seconds < SHORTEST_SECONDS:
             return Sightings(np.empty(0), 0, np.empty((0, self._width), np.float32))
         if kind == "action":
             return self._known_actions(video)
@@ -69,22 +69,23 @@ class Watcher:
             return self._movements_of([from_start], _evenly(video.duration_seconds))
         if video.duration_seconds > _LONGEST_WHOLE_SECONDS:
             return self._movements_in_excerpts(video)
-        return self.movements_at(video, _evenly(video.duration_seconds))
+        return self._movements_of(self._foreground(video, FOREGROUND), _evenly(video.duration_seconds))
 
     def movements_at(self, video: CachedVideo, seconds: np.ndarray) -> Sightings:
         """This follows the people through the whole video."""
-        is_still = video.duration_seconds < _SHORTEST_SECONDS
-        return self._movements_of([] if is_still else self._foreground(video), seconds)
+        is_still = video.duration_seconds < SHORTEST_SECONDS
+        return self._movements_of([] if is_still else self._foreground(video, EVERYONE), seconds)
 
-    def _foreground(self, video: Video) -> list[Track]:
-        tracks = self._engine.pose_estimator.people(video).with_poses
+    def _foreground(self, video: Video, coverage: Coverage) -> list[Track]:
+        tracks = self._engine.pose_estimator.people(video, coverage).with_poses
         sizes = [track.prominence / len(track.seconds) for track in tracks]
         return [track for track, size in zip(tracks, sizes, strict=True) if size >= _LEAST_SIZE * sizes[0]]
 
     def _movements_in_excerpts(self, video: CachedVideo) -> Sightings:
         starts = (np.arange(SEGMENTS) + 0.5) * video.duration_seconds / SEGMENTS - _EXCERPT_SECONDS / 2
         within = _evenly(_EXCERPT_SECONDS)
-        scores = [self._movements_of(self._foreground(_excerpt(video, start)), within).scores for start in starts]
+        found = (self._foreground(_excerpt(video, start), FOREGROUND) for start in starts)
+        scores = [self._movements_of(tracks, within).scores for tracks in found]
         return Sightings(np.add.outer(starts, within).ravel(), WINDOW_SECONDS, np.concatenate(scores))
 
     def _movements_of(self, tracks: Sequence[Track], seconds: np.ndarray) -> Sightings:
