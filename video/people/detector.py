@@ -35,9 +35,10 @@ class PersonDetector:
         example, backend = np.zeros((288, 384, 3), np.uint8), Backend("float32", "cpu", runtime)
         self._network = Network(f"{files.digest()}-people", self._build, example, backend, any_size=True)
 
-    def __call__(self, frame: Image.Image) -> Detections:
+    def __call__(self, frame: Image.Image, detail: float = 1) -> Detections:
+        """Less `detail`, as a share of the usual width, costs less and misses those who are far off."""
         pixels = frame.width * frame.height
-        scale = math.sqrt(min(max(pixels, _FEWEST_PIXELS), _MOST_PIXELS) / pixels)
+        scale = detail * math.sqrt(min(max(pixels, _FEWEST_PIXELS), _MOST_PIXELS) / pixels)
         size = round(scale * frame.width), round(scale * frame.height)
         (queries,) = self._network(np.asarray(frame.resize(size, Image.Resampling.BILINEAR))[None])
         queries = queries[queries[:, 4] >= _LEAST_SCORE]

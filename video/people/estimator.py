@@ -18,9 +18,9 @@ from video.runtime import Runtime
 from video.sources import Video
 from zsar_base.files import PathLike
 
-EVERYONE = Coverage(per_second=15, most_people=8, least_size=0)
+EVERYONE = Coverage(per_second=15, most_people=8, least_size=0, detail=1)
 # Enough to tell a video's main movement, for under half the cost.
-FOREGROUND = Coverage(per_second=8, most_people=2, least_size=0.6)
+FOREGROUND = Coverage(per_second=7, most_people=2, least_size=0.7, detail=0.6)
 _STRETCH_SECONDS = 2
 # Larger frames are scaled down to this shorter side.
 _LARGEST_SIDE = 720

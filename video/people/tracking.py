@@ -6,7 +6,7 @@ person if one was near.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from video.people import boxes
-from video.people.detector import Detections
+from video.people.detector import PersonDetector
 from video.people.landmarks import JOINTS, MISSING_JOINT, Pose, PoseNetwork, Region
 from video.people.stretch import Stretch
 from video.people.tracks import Track
@@ -44,11 +44,15 @@ _NO_JOINTS = np.tile(MISSING_JOINT, (JOINTS, 1))
 
 
 class Coverage(NamedTuple):
-    """Poses a second, for the largest so many people in a frame, down to this share of the largest one's size."""
+    """Poses a second, for the largest so many people in a frame, down to this share of the largest one's size.
+
+    `detail` is the detector's.
+    """
 
     per_second: float
     most_people: int
     least_size: float
+    detail: float
 
 
 @dataclass(eq=False)
@@ -95,7 +99,7 @@ class _Person:
 class Tracker:
     """For one video, whose frames come at the `coverage`'s rate."""
 
-    def __init__(self, detect: Callable[[Image.Image], Detections], estimate: PoseNetwork, coverage: Coverage) -> None:
+    def __init__(self, detect: PersonDetector, estimate: PoseNetwork, coverage: Coverage) -> None:
         self._detect, self._estimate, self._coverage = detect, estimate, coverage
         self._per_second = coverage.per_second
         self._finished: list[Track] = []
@@ -176,7 +180,7 @@ class Tracker:
         return None
 
     def _look_at(self, number: int) -> None:
-        detections = self._detect(self._frames[number])
+        detections = self._detect(self._frames[number], self._coverage.detail)
         unclaimed = [
             (box, score)
             for box, score in zip(*detections, strict=True)
