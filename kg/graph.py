@@ -22,7 +22,7 @@ from zsar_base.words import label_key
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-FORMAT = Format("graph", 1)
+FORMAT = Format("graph", 2, oldest=1)
 
 End = TypeVar("End")
 NodeKind = Literal["action", "object"]

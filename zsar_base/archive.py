@@ -25,6 +25,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, KeyErr
 class Format:
     name: str
     version: int
+    oldest: int | None = None  # the earliest version that reads as this one does
 
     def write(self, path: PathLike, header: Header, arrays: Mapping[str, np.ndarray]) -> None:
         """Equal contents give equal bytes, and a killed write leaves the old file."""
@@ -50,6 +51,6 @@ class Format:
             raise ZsarError(f"{path}: not a zsar {self.name} file, or damaged ({error})") from error
         if name != self.name:
             raise ZsarError(f"{path}: is a {name} file, not a {self.name} file")
-        if version != self.version:
+        if version not in range(self.oldest or self.version, self.version + 1):
             raise ZsarError(f"{path}: has {name} format {version}, and this zsar reads {self.version}; upgrade zsar")
         return header, arrays

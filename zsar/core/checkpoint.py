@@ -12,7 +12,7 @@ from zsar_base.files import PathLike, claim_folder
 if TYPE_CHECKING:
     from torch import Tensor
 
-FORMAT = Format("model", 1)
+FORMAT = Format("model", 2, oldest=1)
 
 _MODEL_FILE = "model.npz"
 _PROGRESS_PATTERN = "unfinished-*.npz"

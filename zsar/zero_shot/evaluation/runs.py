@@ -40,7 +40,7 @@ from zsar_base.files import PathLike, read_json, replacing
 
 DEFAULT_SPLITS = 10
 # Version 2 adds keys to `coverage` and `inputs`, and `is_drawn` to each split.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _LIBRARIES = ("zsar", "av", "numpy", "onnxruntime", "torch", "transformers")
 
