@@ -1,6 +1,6 @@
 """What ranking and judging need of a trained model. Importing the model itself would load torch."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -12,7 +12,11 @@ class GraphModel(Protocol):
     """A trained model, bound to one graph. Labels are given as the graph's node numbers."""
 
     @property
-    def seen_actions(self) -> Container[int]: ...
+    def seen_actions(self) -> Collection[int]: ...
+
+    @property
+    def class_means(self) -> np.ndarray | None:
+        """The mean frame of each of the `seen_actions`, [classes, D], if the scorer has a text space."""
 
     @property
     def trust(self) -> Trust: ...

@@ -21,6 +21,7 @@ import numpy as np
 from kg.labels import Label
 from zsar.choices import Method
 from zsar.zero_shot.scoring.graph_model import GraphModel
+from zsar.zero_shot.scoring.hubness import handicaps
 from zsar.zero_shot.scoring.judge import Judge
 from zsar.zero_shot.scoring.motion.links import Motion, Trust
 from zsar.zero_shot.scoring.observations import Observations, Panel
@@ -56,6 +57,7 @@ class Ranker:
         self._spaces = {scorer.name: scorer.text_space for scorer in panel.scorers if scorer.text_space}
         phrases = [label.phrase for label in compress(labels, self.is_voted_on)]
         self._label_vectors = {name: space.label_vectors(phrases) for name, space in self._spaces.items() if phrases}
+        self._handicaps = handicaps(model, panel) if model else None
         lacking = {"name": not self._spaces, "tsgcn": model is None}
         self.methods = [method for method in METHODS if not lacking.get(method)]
 
@@ -107,7 +109,7 @@ class Ranker:
         by_graph = np.zeros_like(by_name)
         by_model = None
         if self._model and method in ("tsgcn", "fused"):
-            by_model = softmax(self._model.logits(observations.scores)[:, self._candidates].astype(np.float64))
+            by_model = softmax((self._model.logits(observations.scores) - self._handicaps)[:, self._candidates])
         for scorer, columns in zip(self.panel.scorers, self.panel.columns, strict=True):
             space = self._spaces.get(scorer.name)
             graph_share = {"name": 0.0, "fused": space.constants.graph_share if space else 1.0}.get(method, 1.0)

@@ -22,10 +22,10 @@ from zsar.zero_shot.scoring.scorer import Scorer
 from zsar.zero_shot.tsgcn.exemplars import Exemplars
 from zsar.zero_shot.tsgcn.model import Model, graph_inputs, new_network
 from zsar_base.devices import computing
-from zsar_base.maths import log_sum_exp
+from zsar_base.maths import log_sum_exp, unit
 
 _STARTING_LOGIT_STD = 2.0
-_TRUST_SPREAD = 0.3
+_TRUST_SPREAD = 0.08
 _EPOCH_FACTORS = (0.25, 0.5, 1, 2)
 _FEWEST_CLASSES_TO_CHOOSE = 4
 
@@ -88,6 +88,7 @@ def train_model(
         frames = observations.mean_feature(text_scorers[0].name)
         names = space.label_vectors([Label(name).phrase for name in model.seen])
         model.exemplars = Exemplars.fitted(frames, targets, space.name_logits(frames, names))
+        model.class_means = unit(np.stack([frames[targets == target].mean(axis=0) for target in range(len(seen))]))
     return model
 
 

@@ -1,7 +1,7 @@
 """A trained TS-GCN with the graph and the settings that it was trained with."""
 
 import dataclasses
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -47,13 +47,13 @@ class BoundModel:
         self._model = model
         self._network = model.network
         self._inputs = inputs
-        self.trust = model.trust
+        self.trust, self.class_means = model.trust, model.class_means
         self._seen_class_of = {graph.index(name): number for number, name in enumerate(model.seen)}
         with computing(), torch.inference_mode():
             self._classifiers = self._network.classifiers(inputs)
 
     @property
-    def seen_actions(self) -> Container[int]:
+    def seen_actions(self) -> Collection[int]:
         return self._seen_class_of
 
     @computing()
@@ -108,6 +108,7 @@ class Model:
     losses: list[float]
     exemplars: Exemplars | None = field(default=None, repr=False)
     trust: Trust = field(default_factory=Trust)
+    class_means: np.ndarray | None = field(default=None, repr=False)
 
     def on(self, graph: Graph, *, propagate: bool = True) -> BoundModel:
         """`graph` is the model's own, or an extension of it."""
@@ -125,6 +126,7 @@ class Model:
             "graph": graph_header,
         }
         arrays = graph_arrays | checkpoint.to_arrays("weights", self.network.state_dict())
+        arrays |= {} if self.class_means is None else {"class_means": self.class_means}
         checkpoint.save(folder, FAMILY, header, arrays | (vars(self.exemplars) if self.exemplars else {}))
 
     @classmethod
@@ -138,10 +140,8 @@ class Model:
             exemplars = (
                 Exemplars(arrays["centre"], arrays["whitening"], arrays["weights"]) if "centre" in arrays else None
             )
-            trust = Trust(**header.get("trust", {}))
-            return cls(
-                network.eval(), graph, preset, header["scorer"], header["seen"], header["losses"], exemplars, trust
-            )
+            learnt = exemplars, Trust(**header.get("trust", {})), arrays.get("class_means")
+            return cls(network.eval(), graph, preset, header["scorer"], header["seen"], header["losses"], *learnt)
 
 
 @computing()
