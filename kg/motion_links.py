@@ -35,7 +35,7 @@ _WEAKEST_LINK = 0.02
 # "sit" may mean "sitting down", though it is not those very words.
 _LIKENESS_WITHOUT_PARTICLE = 0.97
 # ConceptNet merges a word's senses, so its edge adds only to a likeness that is already this high.
-_SENSE_COSINE, _KNOWN_BONUS = 0.3, 0.1
+_SENSE_COSINE, _KNOWN_BONUS = 0.3, 0.2
 _RELATIONS = frozenset(
     {
         "HasSubevent",
