@@ -67,7 +67,9 @@ def right_by_variant(folder, dump):
 
 
 def best_labels(videos, labels, **options):
-    return np.array([result.predictions[0].label for result in zsar.classify(videos, labels, top=1, **options)])
+    return np.array(
+        [result.predictions[0].label for result in zsar.classify(videos, labels, top=1, conceptnet="none", **options)]
+    )
 
 
 def backwards(video):
@@ -113,7 +115,7 @@ class Tables:
         everyday = self.data / "everyday"
         spans = pandas.read_csv(everyday / "spans.tsv", sep="\t").query("label == 'falling'").set_index("file")
         examples = zsar.read_dataset(everyday / "falls").examples[self.is_confirming :: 2]
-        classifier, found, alarms = zsar.Classifier(FALL_LABELS), [], []
+        classifier, found, alarms = zsar.Classifier(FALL_LABELS, conceptnet="none"), [], []
         for example in examples:
             timeline = zsar.timeline(example.video, classifier)
             is_on = [False, *(span.label == "falling" for span in timeline)]

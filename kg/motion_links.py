@@ -32,10 +32,12 @@ class _Rule(NamedTuple):
 
 _RULES = {"action": _Rule(0.07, 0.25, 0.6), "movement": _Rule(0.05, 0.45, 0.8)}
 _WEAKEST_LINK = 0.02
-# "sit" may mean "sitting down", though it is not those very words.
-_LIKENESS_WITHOUT_PARTICLE = 0.97
+# "sitting" is more the posture than "sitting down", and a bare "sit" the other way round. Each may mean either.
+_LIKENESS_OF_OTHER_READING = 0.95
 # ConceptNet merges a word's senses, so its edge adds only to a likeness that is already this high.
 _SENSE_COSINE, _KNOWN_BONUS = 0.3, 0.2
+# It never rivals the label's very words: ConceptNet has standing still as a synonym of standing up.
+_KNOWN_AT_MOST = 0.85
 _RELATIONS = frozenset(
     {
         "HasSubevent",
@@ -65,7 +67,7 @@ def motion_edges(
             for index in names.called(term.replace("_", " ")) if assertion.relation in _RELATIONS else ():
                 if likeness[index] >= _SENSE_COSINE:
                     known[index].append(assertion)
-        likeness[list(known)] = np.minimum(likeness[list(known)] + _KNOWN_BONUS, 1)
+        likeness[list(known)] += np.clip(_KNOWN_AT_MOST - likeness[list(known)], 0, _KNOWN_BONUS)
         coverage = np.interp(likeness.max(), (rule.uncovered, rule.covered), (0, 1))
         shares = softmax(likeness / rule.temperature)
         shares[shares < _WEAKEST_LINK] = 0
@@ -96,9 +98,12 @@ class _Names:
         likeness = np.full(self._count, -1.0)
         np.maximum.at(likeness, self._owners, np.vecdot(self._vectors, vector))
         own = _words_of(label)
-        for owner, words in self._by_content.get(own - FUNCTION_WORDS, ()):
-            if own <= words:
-                likeness[owner] = max(likeness[owner], 1 if own == words else _LIKENESS_WITHOUT_PARTICLE)
+        matches = [
+            (owner, words != own) for owner, words in self._by_content.get(own - FUNCTION_WORDS, ()) if own <= words
+        ]
+        wants_particle = own == set(label.phrase.lower().split()) and any(has_particle for _, has_particle in matches)
+        likeness[[owner for owner, _ in matches]] = _LIKENESS_OF_OTHER_READING
+        likeness[[owner for owner, has_particle in matches if has_particle == wants_particle]] = 1
         return likeness
 
     def called(self, text: str) -> Sequence[int]:

@@ -17,7 +17,7 @@ from video.people.movements import movements
 from zsar.zero_shot.scoring.observations import Observations
 from zsar.zero_shot.scoring.scorer import Scorer
 
-_WEIGHT, _MOST_NATS = 1.25, 4.0
+_WEIGHT, _MOST_NATS = 1.5, 4.0
 # Frames further apart than this are of different shots.
 _GREATEST_DISTANCE = 0.8
 

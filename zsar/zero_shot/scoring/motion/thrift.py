@@ -18,7 +18,7 @@ CLEAR_LEAD = 3.0  # times another label's score
 # Between two labels that differ only by movement, frames are not believed unless one leads by this much.
 _CLEAR_LEAD_IN_MOVEMENT = 20.0
 # How well each sense has to cover one of the labels that are still in the running.
-_LEAST_COVERAGE = {"movement": 0.9, "order": 0.3, "action": 0.5}
+_LEAST_COVERAGE = {"movement": 0.9, "order": 0.2, "action": 0.5}
 # Poses cost by the second, so in a longer video they are found only for labels that need motion.
 _CHEAP_POSES_SECONDS = 3
 
@@ -59,9 +59,12 @@ def ranked_with_motion(
 def _could_change(links: MotionLinks, sense: Sense, scores: np.ndarray, durations_seconds: np.ndarray) -> np.ndarray:
     best = scores.max(axis=1, keepdims=True)
     is_running = scores * CLEAR_LEAD > best
-    if sense != "action":
+    if sense == "movement":
         both_need_motion = links.needs_motion & links.needs_motion[scores.argmax(axis=1), None]
         is_running |= both_need_motion & (scores * _CLEAR_LEAD_IN_MOVEMENT > best)
+    if sense == "order":  # a frame shows a posture however it was reached, so among such labels no lead is clear
+        changes_posture = links.coverage[sense] >= _LEAST_COVERAGE[sense]
+        is_running |= changes_posture & changes_posture[scores.argmax(axis=1), None]
     could_gain = is_running & (links.coverage[sense] >= _LEAST_COVERAGE[sense])
     if sense == "movement":
         could_gain &= links.needs_motion | (durations_seconds[:, None] <= _CHEAP_POSES_SECONDS)
