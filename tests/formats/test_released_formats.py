@@ -32,6 +32,17 @@ def test_a_graph_its_features_and_its_model():
     assert model.exemplars.weights.shape == (3, 2)
 
 
+def test_a_graph_and_a_model_with_motion():
+    folder = V1.with_name("v2")
+    expected, graph = json.loads((folder / "expected.json").read_text()), zsar.Graph.load(folder / "graph")
+    model = zsar.Model.load(folder / "tsgcn")
+    assert graph.digest == model.graph.digest == expected["graph"]
+    assert set(graph.evidence_kinds) == set(model.preset.evidence) == {"object", "action", "movement"}
+    scores = np.sin(np.arange(len(graph.objects), dtype=np.float32)).reshape(1, 1, -1) ** 2
+    assert model.on(graph).logits(scores)[0] == pytest.approx(expected["tsgcn"], rel=1e-4)
+    assert (model.trust.movement, model.trust.action, model.class_means.shape) == (0.9, 0.5, (2, 8))
+
+
 @pytest.mark.parametrize("name", ["agcn", "pbgcn"])
 def test_skeleton_models(name):
     (result,) = skeleton.predict(V1 / name, np.sin(np.arange(9 * 20 * 3)).reshape(9, 20, 3))
@@ -46,7 +57,7 @@ def test_a_gpnn_model():
     assert as_person.flatten().tolist() == pytest.approx(EXPECTED["gpnn"], rel=1e-4)
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 def test_results_rerun_to_their_figures(version, tmp_path):
     objects = {"archery": "longbow", "rowing": "oar", "typing": "keyboard", "baking": "oven"}
     for column, label in enumerate(objects):

@@ -147,11 +147,11 @@ def test_build_show_draw_and_export(cli, dump, tmp_path):
 
 
 def test_other_files_are_not_taken_for_graphs(graph, tmp_path):
-    dataclasses.replace(FORMAT, version=2).write(tmp_path / "newer", *graph.to_archive())
+    dataclasses.replace(FORMAT, version=3).write(tmp_path / "newer", *graph.to_archive())
     np.savez(tmp_path / "pickled.npz", header=np.array([print], object))
     graph.save(cut := tmp_path / "cut")
     cut.write_bytes(cut.read_bytes()[:-100])
-    for name, message in {"newer": "format 2", "pickled.npz": "not a zsar graph", "cut": "damaged"}.items():
+    for name, message in {"newer": "format 3", "pickled.npz": "not a zsar graph", "cut": "damaged"}.items():
         with pytest.raises(zsar.ZsarError, match=message):
             zsar.Graph.load(tmp_path / name)
 

@@ -1,5 +1,6 @@
 """Graphs as the convolution reads them: G[v, w] is how much of sender v's features receiver w gets."""
 
+import math
 import warnings
 
 import numpy as np
@@ -32,7 +33,8 @@ class SparseGraph(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         """[senders, ...] to [receivers, ...]."""
-        gathered = _SparseProduct.apply(self.forwards, self.backwards, features.reshape(self.senders, -1))
+        width = math.prod(features.shape[1:])  # -1 would be ambiguous where there are no senders
+        gathered = _SparseProduct.apply(self.forwards, self.backwards, features.reshape(self.senders, width))
         return gathered.view(self.receivers, *features.shape[1:])
 
     def extra_repr(self) -> str:

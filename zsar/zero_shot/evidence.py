@@ -21,7 +21,7 @@ _FIRM_SHARE = 0.035
 # Weaker links than this lead to a thing's near kin, such as a tricycle, so they never add a second item.
 _MAIN_SHARE = 0.07
 # A known action or a movement needs this probability, and a link of this weight.
-_CLEAR_MOTION, _FIRM_MOTION_LINK = 0.2, 0.15
+_CLEAR_MOTION, _FIRM_MOTION_LINK = 0.15, 0.15
 
 
 def chances_of_presence(

@@ -106,7 +106,7 @@ class TSGCN(nn.Module):
         first, *rest = self.instance_stream
         # (a_o E_o) W = a_o (E_o W), so the widest product is shared by the whole batch.
         projected = first.transform(graph.vectors[graph.actions + graph.reached])  # type: ignore[operator]
-        videos_at_once = len(scores) if scores.is_cuda else max(_CPU_PIECE_VALUES // projected.numel(), 1)
+        videos_at_once = len(scores) if scores.is_cuda else max(_CPU_PIECE_VALUES // (projected.numel() or 1), 1)
         for amounts in self.attention(scores)[:, graph.reached].split(videos_at_once):
             scaled = amounts.T.contiguous().to(projected.dtype)[:, :, None] * projected[:, None]
             hidden = leaky_relu(aggregate(scaled, graph.objects).squeeze(-2), SLOPE)

@@ -3,7 +3,8 @@
 import copy
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 
 import numpy as np
@@ -25,6 +26,7 @@ from zsar.engine import Engine
 from zsar.presets import Preset
 from zsar.zero_shot.scoring.motion.sightings import SHORTEST_SECONDS, WINDOWS_PER_SECOND, Sightings
 from zsar.zero_shot.scoring.motion.vocabularies import motion_names, motion_vocabulary
+from zsar_base.errors import InternalError, ZsarError
 from zsar_base.maths import dot_products, softmax
 
 # X-CLIP learnt from clips of ten seconds. Its cosines are softened, since a label links to several actions.
@@ -77,7 +79,9 @@ class Watcher:
         return self._movements_of([] if is_still else self._foreground(video, EVERYONE), seconds)
 
     def _foreground(self, video: Video, coverage: Coverage) -> list[Track]:
-        tracks = self._engine.pose_estimator.people(video, coverage).with_poses
+        with _optional_model():
+            estimator = self._engine.pose_estimator
+        tracks = estimator.people(video, coverage).with_poses
         sizes = [track.prominence / len(track.seconds) for track in tracks]
         return [track for track, size in zip(tracks, sizes, strict=True) if size >= _LEAST_SIZE * sizes[0]]
 
@@ -114,7 +118,8 @@ class Watcher:
         )
 
     def _video_encoder(self) -> VideoEncoder:
-        return VideoEncoder(locate(XCLIP, self._engine.cache), self._backend)
+        with _optional_model():
+            return VideoEncoder(locate(XCLIP, self._engine.cache), self._backend)
 
     def _as_columns(self, kind: EvidenceKind, scores: np.ndarray) -> np.ndarray:
         result = np.zeros((len(scores), self._width), np.float32)
@@ -122,6 +127,17 @@ class Watcher:
             entries, columns = self._places[kind]
             result[:, columns] = scores[:, entries]
         return result
+
+
+@contextmanager
+def _optional_model() -> Iterator[None]:
+    """These models are fetched when a video first needs them, which may be long after the scorer was."""
+    try:
+        yield
+    except InternalError:
+        raise
+    except ZsarError as error:
+        raise ZsarError(f"{error}. It is needed to see motion; `--evidence objects` does without it") from error
 
 
 def _evenly(duration_seconds: float) -> np.ndarray:
