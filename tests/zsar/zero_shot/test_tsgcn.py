@@ -115,7 +115,8 @@ def test_the_attention_control_alone_has_no_attention(tmp_path, trainings):
         "tsgcn-shuffled",
         "tsgcn-no-attention",
     ]
-    assert [bool(network.attention.gamma != 0) for _, network in trainings] == [True, True, True, False]
+    # The third network is that of `fused-no-graph`, which has no links to learn through.
+    assert [bool(network.attention.gamma != 0) for _, network in trainings] == [True, True, False, True, False]
 
 
 def test_an_interrupted_training_goes_on_from_its_last_epoch(tmp_path, monkeypatch):
