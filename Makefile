@@ -100,7 +100,7 @@ bench-all: bench
 build-kg: $(INSTALLED)
 	@$(if $(DATA),,sort -fu benchmarks/ucf101.txt benchmarks/hmdb51.txt |) $(BIN)/zsar kg build \
 		$(if $(DATA),--labels-from $(call quote,$(DATA)),--labels-file /dev/stdin) --out $(GRAPH) \
-		$(call option,conceptnet,$(CONCEPTNET)) $(call option,api-url,$(API_URL)) \
+		$(call option,conceptnet,$(CONCEPTNET)) $(call option,api-url,$(API_URL)) $(call option,dump-url,$(DUMP_URL)) \
 		$(if $(PRESET),,--preset paper) $(PARTS)
 
 extract-objects: $(INSTALLED)

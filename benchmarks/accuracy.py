@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 import zsar
 from kg.labels import Label
 from zsar.zero_shot.data.splits import read_splits
-from zsar.zero_shot.data.study import Study
+from zsar.zero_shot.data.study import Study, panel_for
 from zsar.zero_shot.scoring.adaptation import adapted
 from zsar.zero_shot.scoring.ranker import Ranker
 from zsar.zero_shot.tsgcn.fitting import train_model
@@ -27,7 +27,8 @@ class Tables:
         self.distinct = list({frozenset(split.unseen): split for split in self.splits}.values())[:10]
         self.study = Study(self.dataset, None, None, "modern", dump)
         observed = self.study.observe(self.dataset)
-        self.seen, self.panel, self.truth = observed.observations, observed.panel, self.dataset.targets
+        self.seen, self.truth = observed.observations, self.dataset.targets
+        self.panel = panel_for(self.study.pipeline, self.study.graph, has_videos=True)
         groups = np.array([int(re.search(r"_g(\d+)", example.video)[1]) for example in self.dataset.examples])
         self.parts = {"all groups": groups > 0, "groups 1-10": groups <= 10, "groups 11-15": groups > 10}
 

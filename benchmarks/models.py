@@ -65,7 +65,7 @@ def time_tsgcn(actions=101, objects=1588, batch=48):
     adjacency = (edges + edges.T).tocsr()
     links = sparse.random_array((actions, objects), density=100 / objects, rng=random, dtype=np.float32).tocsr().sign()
     vectors, scores = torch.randn(actions + objects, 500) / 22, (3 * torch.randn(batch, 16, objects)).softmax(dim=-1)
-    network, inputs = TSGCN(500, objects, (2048, 1024, 512), None), GraphInputs(vectors, adjacency, links)
+    network, inputs = TSGCN(500, objects, (2048, 1024, 512), None), GraphInputs(vectors, adjacency, links, 3)
     network.attention.gamma.data.fill_(0.5)
     dense = LiteralTSGCN(network, vectors, torch.tensor(adjacency.toarray()), torch.tensor(links.toarray()))
     with torch.inference_mode():

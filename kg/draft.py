@@ -80,7 +80,7 @@ class Draft:
         edges = []
         for edge in self._edges.values():
             start, end = sorted((number[edge.start], number[edge.end]))
-            edges.append(Edge(start, end, edge.relation, round(edge.weight, 6), edge.source, edge.assertion))
+            edges.append(Edge(start, end, edge.relation, round(edge.weight, 6), *edge[4:]))
         return sorted(edges)
 
 

@@ -32,7 +32,7 @@ EdgeSource = Literal["conceptnet", "similarity", "user"]
 class Edge(NamedTuple, Generic[End]):
     """Undirected, with `start` < `end`. Its ends are node numbers, or named nodes while a graph is being built.
 
-    `assertion` is ConceptNet's own wording, such as "bow UsedFor archery".
+    `assertion` is ConceptNet's own wording, such as "bow UsedFor archery", and `conceptnet_weight` its own weight.
     """
 
     start: End
@@ -41,11 +41,15 @@ class Edge(NamedTuple, Generic[End]):
     weight: float
     source: EdgeSource
     assertion: str = ""
+    conceptnet_weight: float | None = None
 
 
 @dataclass(frozen=True)
 class Link:
-    """What `Graph.links` reports of one of a label's edges: the node at its other end, by name, and its details."""
+    """What `Graph.links` reports of one of a label's edges: the node at its other end, by name, and its details.
+
+    `conceptnet_weight` is the weight that ConceptNet itself gives, where the graph has recorded it.
+    """
 
     node: str
     kind: NodeKind
@@ -53,6 +57,7 @@ class Link:
     weight: float
     source: EdgeSource
     assertion: str
+    conceptnet_weight: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +172,7 @@ class Graph:
     @cached_property
     def digest(self) -> str:
         """Of the nodes, edges and vectors alone, so that equal graphs from different routes agree."""
-        text = json.dumps([self.actions, self.objects, self.edges])
+        text = json.dumps([self.actions, self.objects, [edge[:6] for edge in self.edges]])  # as version 1 has them
         return hashlib.sha256(text.encode() + self.vectors.astype("<f4").tobytes()).hexdigest()[:16]
 
     def save(self, path: PathLike) -> None:

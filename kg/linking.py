@@ -132,12 +132,12 @@ def object_edges(
     strongest = {edge.relation: edge for edge in sorted(assertions, key=lambda edge: edge.weight)}.values()
     for edge in strongest:
         share = edge.weight if weighting == "raw" else weight / len(strongest)
-        yield Edge(action, thing, edge.relation, share, "conceptnet", str(edge))
+        yield Edge(action, thing, edge.relation, share, "conceptnet", str(edge), edge.weight)
 
 
 def conceptnet_peer(one: Node, other: Node, assertion: Assertion, cosine: float, weighting: Weighting) -> Edge[Node]:
     weight = assertion.weight if weighting == "raw" else _PEER_WEIGHT * cosine
-    return Edge(one, other, assertion.relation, weight, "conceptnet", str(assertion))
+    return Edge(one, other, assertion.relation, weight, "conceptnet", str(assertion), assertion.weight)
 
 
 def conceptnet_object_edges(

@@ -1,4 +1,4 @@
-"""Spreading extraction over a Ray cluster."""
+"""Spreading extraction and evaluation over a Ray cluster."""
 
 import dataclasses
 import logging
@@ -8,18 +8,18 @@ import socket
 import sys
 import tempfile
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from video.errors import VideoError
 from zsar.engine import Engine
 from zsar.presets import Preset
-from zsar.zero_shot.extraction import Spread, VideoFeatures, score_videos
+from zsar.zero_shot.extraction import VideoFeatures, score_videos
 from zsar.zero_shot.scoring.pipeline import Pipeline
+from zsar.zero_shot.spreading import Result, Spread
 from zsar_base.devices import Device
 from zsar_base.errors import ZsarError, first_line
 
@@ -37,7 +37,7 @@ _one_core_engine = Engine(threads=1)
 
 @contextmanager
 def ray_cluster(address: str) -> Iterator[Spread]:
-    """Yields the `spread` for `zsar.extract`. The address "local" starts a cluster on this machine."""
+    """Yields the `spread` for `zsar.extract` and `zsar.evaluate`. The address "local" starts a cluster here."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "local":
         # On every system, this switch keeps Ray to the loopback address.
@@ -52,9 +52,31 @@ def ray_cluster(address: str) -> Iterator[Spread]:
             _connect(ray, address)
         try:
             with redirect_stdout(sys.stderr):  # where Ray announces a lost worker
-                yield partial(_spread, ray)
+                yield _Cluster(ray)
         finally:
             ray.shutdown()
+
+
+@dataclass(frozen=True)
+class _Cluster:
+    ray: Any
+
+    def score(self, preset: Preset, videos: Sequence[str]) -> Iterator[VideoFeatures | VideoError]:
+        return _spread(self.ray, preset, videos)
+
+    def call(
+        self, function: Callable[..., Result], calls: Sequence[tuple[Any, ...]], device: Device
+    ) -> Iterator[tuple[int, Result]]:
+        """If any machine has a GPU, only those that do are used, since training is far faster there."""
+        has_gpu = any(node.device != "cpu" for node in _nodes(self.ray, device))
+        task = self.ray.remote(_call_on_one_core).options(
+            num_cpus=1, num_gpus=_GPU_SHARE * has_gpu, max_retries=_RETRIES
+        )
+        shared = self.ray.put(function)  # it may hold a whole data set, so each machine gets it once
+        running = {task.remote(Path.cwd(), shared, *arguments): number for number, arguments in enumerate(calls)}
+        while running:
+            (finished,), _ = self.ray.wait(list(running))
+            yield running.pop(finished), _result(self.ray, finished)
 
 
 def _connect(ray: Any, address: str) -> None:
@@ -128,16 +150,23 @@ def _start(ray: Any, node: _Machine, preset: Preset, videos: Sequence[str]) -> A
 
 
 def _outcomes(ray: Any, videos: Sequence[str], promise: Any) -> Iterator[VideoFeatures | VideoError]:
-    try:
-        outcomes = ray.get(promise)
-    except ray.exceptions.RayError as error:
-        raise ZsarError(f"a Ray worker failed: {first_line(getattr(error, 'cause', error))}") from error
-    for video, outcome in zip(videos, outcomes, strict=True):
+    for video, outcome in zip(videos, _result(ray, promise), strict=True):
         yield VideoError(video, outcome.cause) if isinstance(outcome, VideoError) else outcome
 
 
+def _result(ray: Any, promise: Any) -> Any:
+    try:
+        return ray.get(promise)
+    except ray.exceptions.RayError as error:
+        raise ZsarError(f"a Ray worker failed: {first_line(getattr(error, 'cause', error))}") from error
+
+
 def _score_on_one_core(preset: Preset, videos: Sequence[str], folder: Path) -> list[VideoFeatures | VideoError]:
+    return _call_on_one_core(folder, lambda: list(score_videos(Pipeline(preset, _one_core_engine), videos)))
+
+
+def _call_on_one_core(folder: Path, function: Callable[..., Result], *arguments: Any) -> Result:
     with suppress(OSError):  # a scorer's folder may be relative to where the command runs
         os.chdir(folder)
     os.environ["ZSAR_THREADS"] = "1"
-    return list(score_videos(Pipeline(preset, _one_core_engine), videos))
+    return function(*arguments)

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from datetime import timedelta
 
 from zsar_base import progress
 
@@ -61,13 +62,15 @@ def _bars() -> Iterator[progress.Display]:
 @contextmanager
 def _lines(description: str, total: float | None) -> Iterator[progress.Advance]:
     """For a log file: a line as an open-ended step starts, and one every few seconds of a counted one."""
-    done, last_line = 0.0, time.monotonic()
+    done = 0.0
+    started = last_line = time.monotonic()
 
     def advance(amount: float) -> None:
         nonlocal done, last_line
         done += amount
-        if total and time.monotonic() - last_line > _LOG_EVERY_SECONDS:
-            say(f"{description}: {done / total:.0%}")
+        if total and done and time.monotonic() - last_line > _LOG_EVERY_SECONDS:
+            left = timedelta(seconds=round((time.monotonic() - started) * max(total - done, 0) / done))
+            say(f"{description}: {done / total:.0%}, about {left} left")
             last_line = time.monotonic()
 
     if total is None:

@@ -22,6 +22,7 @@ for command in (
     videos.timeline,
     videos.search,
     research.extract,
+    research.embed,
     research.train,
     research.evaluate,
     research.rerun,

@@ -30,6 +30,7 @@ _PARTS = {
         ],
     ),
     "word-vectors": ("locally trained skip-gram vectors", [f"word-vectors/{_HEX}.npz", "word-vectors/.*.draft"]),
+    "evaluations": ("finished splits of interrupted evaluations", [f"evaluations/{_HEX}.npz", "evaluations/.*.draft"]),
     "conceptnet": ("imported dumps and API answers", ["conceptnet.sqlite*", "conceptnet-*.download*"]),
 }
 _ABANDONED_DRAFT_SECONDS = 600
@@ -50,7 +51,7 @@ def stored() -> Results[Stored]:
 
     Example:
         >>> [each.part for each in zsar.stored()]
-        ['features', 'libraries', 'models', 'word-vectors', 'conceptnet']
+        ['features', 'libraries', 'models', 'word-vectors', 'evaluations', 'conceptnet']
     """
 
     def megabytes(part: str) -> float:

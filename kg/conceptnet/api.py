@@ -11,16 +11,17 @@ import requests
 import tenacity
 
 from kg.conceptnet.assertions import Assertion, merged
+from kg.conceptnet.paging import Page, Query, all_edges_of
+from kg.conceptnet.sources import ApiDown
 from kg.conceptnet.store import Store
 from zsar_base import progress
-from zsar_base.errors import UsageError, ZsarError
+from zsar_base.errors import UsageError
 
 # The public service allows 3,600 requests an hour. A server on this machine needs no pacing.
 SECONDS_BETWEEN_REQUESTS = 1.0
 _OWN_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 
-_PAGE_EDGES = 1000  # the most that the server gives
-_MOST_EDGES = 10_000  # where the server's paging ends
+_SURELY_ONE_PAGE = 300  # edges, once their senses are merged
 _TIMEOUT_SECONDS = 10.0
 _BACK_OFF_SECONDS = (0.5, 1.0, 2.0, 4.0)
 _GIVE_UP_SECONDS = 15.0  # of trying, pauses aside
@@ -47,35 +48,28 @@ class Api:
         self._session.headers["Accept"] = "application/json"
 
     def about(self, terms: Collection[str]) -> dict[str, list[Assertion]]:
-        answers = self._store.api_answers(terms, self._url)
+        # Before 0.4.0 no answer was checked for lost edges, which only one of several pages can have.
+        unchecked = self._store.api_answers(terms, self._url)
+        answers = {term: edges for term, edges in unchecked.items() if len(edges) < _SURELY_ONE_PAGE}
+        answers |= self._store.api_answers(terms, checked := f"{self._url} whole")
         missing = sorted(set(terms) - answers.keys())
         if (seconds := len(missing) * self._interval) > 30:
             log.info(
-                "Asking ConceptNet about %d terms takes about %.0f min at its rate limit. "
-                "Answers are kept if you stop; --conceptnet dump has no such limit.",
+                "Asking ConceptNet about %d terms takes about %.0f min at its rate limit. Answers are kept if you "
+                "stop; --conceptnet dump (CONCEPTNET=dump with make) downloads 498 MB once, and has no such limit.",
                 len(missing),
                 seconds / 60,
             )
         for term in progress.track(missing, "Asking ConceptNet", len(missing)) if missing else ():
-            answers[term] = self._fetch(term)
-            self._store.save_api_answer(self._url, term, answers[term])
+            edges, is_whole = all_edges_of(term, self._page_with_retries)
+            answers[term] = merged(edge for edge in edges if term in (edge.start, edge.end))
+            if is_whole:
+                self._store.save_api_answer(checked, term, answers[term])
+            else:
+                log.warning("The API gives only some of the edges of %r, so none is kept; the dump has them all.", term)
         return {term: edges for term, edges in answers.items() if edges}
 
-    def _fetch(self, term: str) -> list[Assertion]:
-        found: list[Assertion] = []
-        query = {"node": f"/c/en/{term}", "other": "/c/en", "limit": str(_PAGE_EDGES)}
-        offset = 0
-        while offset < _MOST_EDGES:
-            edges, following = self._page_with_retries({**query, "offset": str(offset)})
-            found += edges
-            if following <= offset:
-                break
-            offset = following
-        if len(found) >= _MOST_EDGES:
-            log.warning("The API gives only %d of the edges of %r; the dump has them all.", _MOST_EDGES, term)
-        return merged(edge for edge in found if term in (edge.start, edge.end))
-
-    def _page_with_retries(self, query: dict[str, str]) -> tuple[list[Assertion], int]:
+    def _page_with_retries(self, query: Query) -> Page:
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(lambda error: isinstance(error, _Failure) and error.may_pass),
             stop=_gives_up,
@@ -85,14 +79,9 @@ class Api:
         try:
             return retrying(self._page, query)
         except _Failure as failure:
-            raise ZsarError(
-                f"ConceptNet's API at {self._url} failed ({failure}); its answers so far are kept. "
-                "Use --conceptnet dump to download the official dump, --conceptnet FILE for one that "
-                "you have, or --conceptnet none (CONCEPTNET=... with make)"
-            ) from failure
+            raise ApiDown(f"ConceptNet's API at {self._url} failed ({failure})") from failure
 
-    def _page(self, query: dict[str, str]) -> tuple[list[Assertion], int]:
-        """The page's edges, and the next page's offset, or 0."""
+    def _page(self, query: Query) -> Page:
         time.sleep(max(0, self._next_turn - time.monotonic()))
         self._next_turn = time.monotonic() + self._interval
         try:
@@ -125,15 +114,16 @@ def _gives_up(state: tenacity.RetryCallState) -> bool:
     return state.attempt_number > len(_BACK_OFF_SECONDS) or trying_seconds > _GIVE_UP_SECONDS
 
 
-def parse_page(page: dict[str, Any]) -> tuple[list[Assertion], int]:
+def parse_page(page: dict[str, Any]) -> Page:
     if page.get("error", {}).get("status", 404) != 404:  # 404 inside a page means "no such term"
         raise ValueError(page["error"])
-    edges = []
+    edges: dict[str, Assertion | None] = {}
     for edge in page["edges"]:
         start, end = (edge[side].get("term") or edge[side]["@id"] for side in ("start", "end"))
+        edges[edge["@id"]] = None
         if start.startswith("/c/en/") and end.startswith("/c/en/"):
             relation = edge["rel"]["@id"].removeprefix("/r/")
-            edges.append(Assertion(start.split("/")[3], relation, end.split("/")[3], float(edge["weight"])))
+            edges[edge["@id"]] = Assertion(start.split("/")[3], relation, end.split("/")[3], float(edge["weight"]))
     # The link is not percent-encoded, so only its offset can be trusted.
     link = page.get("view", {}).get("nextPage") or ""
-    return edges, int(parse_qs(link.partition("?")[2]).get("offset", ["0"])[-1])
+    return Page(edges, int(parse_qs(link.partition("?")[2]).get("offset", ["0"])[-1]))

@@ -3,6 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+RELATIONS = """
+    Antonym AtLocation CapableOf Causes CausesDesire CreatedBy DefinedAs DerivedFrom Desires DistinctFrom
+    Entails EtymologicallyDerivedFrom EtymologicallyRelatedTo FormOf HasA HasContext HasFirstSubevent
+    HasLastSubevent HasPrerequisite HasProperty HasSubevent InstanceOf IsA LocatedNear MadeOf MannerOf
+    MotivatedByGoal NotCapableOf NotDesires NotHasProperty NotUsedFor ObstructedBy PartOf ReceivesAction
+    RelatedTo SimilarTo SymbolOf Synonym UsedFor dbpedia/capital dbpedia/field dbpedia/genre dbpedia/genus
+    dbpedia/influencedBy dbpedia/knownFor dbpedia/language dbpedia/leader dbpedia/occupation dbpedia/product
+""".split()  # noqa: SIM905 (a list would take a line for each)
 # ConceptNet's weights are all positive, so denial shows only in a relation's name.
 _NEGATIVE = frozenset({"Antonym", "DistinctFrom", "ObstructedBy"})
 _ABOUT_SPELLING = frozenset({"EtymologicallyRelatedTo", "EtymologicallyDerivedFrom"})

@@ -1,8 +1,9 @@
 """Choosing where ConceptNet's edges come from. SQLAlchemy and requests load only if they are needed."""
 
 import hashlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,12 +21,25 @@ DUMP_URL = "https://s3.amazonaws.com/conceptnet/downloads/2019/edges/conceptnet-
 DUMP_SHA256 = "accd65fe94038584295574ddc26e1500c1919c8c4532bf771811cafd0948af7e"
 
 
+class ApiDown(ZsarError):
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]}; its answers so far are kept. Use --conceptnet dump to download the official dump, "
+            "--conceptnet FILE for one that you have, or --conceptnet none (CONCEPTNET=... with make)"
+        )
+
+
 @dataclass(frozen=True)
 class ConceptNet:
-    """`about(terms)` gives each term's edges in both directions, sorted; unknown terms are left out."""
+    """`about(terms)` gives each term's edges in both directions, sorted; unknown terms are left out.
+
+    A dump also gives `everything`. An API may have a source to use `instead`, should it be down.
+    """
 
     origin: str
     about: Callable[[Collection[str]], dict[str, list[Assertion]]]
+    everything: Callable[[], Iterator[Assertion]] | None = None
+    instead: "Callable[[], ConceptNet] | None" = None
 
 
 NO_CONCEPTNET = ConceptNet("none", lambda terms: {})
@@ -34,9 +48,10 @@ NO_CONCEPTNET = ConceptNet("none", lambda terms: {})
 def open_conceptnet(
     choice: PathLike | None = None, *, api_url: str | None = None, dump_url: str | None = None
 ) -> ConceptNet:
-    """`choice` is api, dump, stored, none or a dump file. By default: the imported dumps, or else the API;
-    but an address selects its own source."""
-    choice = choice or ("dump" if dump_url else "api" if api_url else None)
+    """`choice` is api, dump, stored, none or a dump file. By default: the imported dumps, or else the API with the
+    dump instead. One address selects its own source, and both select that API with that dump instead."""
+    may_switch = choice is None and bool(api_url) == bool(dump_url)
+    choice = choice or ("api" if api_url else "dump" if dump_url else None)
     if choice == "none" or (choice == "stored" and not (home() / STORE_NAME).exists()):
         return NO_CONCEPTNET
     store = open_store()
@@ -48,12 +63,15 @@ def open_conceptnet(
         dumps = [] if choice == "api" else [import_dump(choice)]
     if dumps:
         origin = "dump " + "+".join(dump.sha256[:16] for dump in dumps)
-        return ConceptNet(origin, lambda terms: store.dump_assertions(dumps, terms))
+        return ConceptNet(
+            origin, lambda terms: store.dump_assertions(dumps, terms), partial(store.all_assertions, dumps)
+        )
     if choice == "stored":
         return ConceptNet("api", lambda terms: {t: found for t, found in store.api_answers(terms).items() if found})
     from kg.conceptnet.api import Api
 
-    return ConceptNet("api", Api(api_url or API_URL, store).about)
+    instead = partial(open_conceptnet, "dump", dump_url=dump_url) if may_switch else None
+    return ConceptNet("api", Api(api_url or API_URL, store).about, instead=instead)
 
 
 def open_store() -> "Store":

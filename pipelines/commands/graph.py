@@ -42,10 +42,12 @@ def build(
     classes: options.ClassFile = None,
     conceptnet: Annotated[
         str | None,
-        Option(metavar="api|dump|stored|none|FILE", help="Default: an imported dump, or else the API."),
+        Option(metavar="api|dump|stored|none|FILE", help="Default: an imported dump, or the API, or else the dump."),
     ] = None,
     api_url: Annotated[str | None, Option(metavar="URL", help="Another ConceptNet server.")] = None,
-    dump_url: Annotated[str | None, Option(metavar="URL", help="Another copy of the dump.")] = None,
+    dump_url: Annotated[
+        str | None, Option(metavar="URL", help="Another copy of the dump; with --api-url, for when that is down.")
+    ] = None,
     edits: options.EditFile = None,
     format: options.OutputFormat = "table",
 ) -> None:

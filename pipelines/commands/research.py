@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import nullcontext
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -11,9 +11,10 @@ import zsar
 from pipelines import options
 from pipelines.console import say
 from pipelines.option_groups import PresetChoice, with_preset_options
-from pipelines.output import OutputKind, show, write_table
+from pipelines.output import show, write_table
 from zsar.choices import Effort, EvaluationProtocol
 from zsar.presets import Preset
+from zsar_base.errors import UsageError
 
 ResultsOut = Annotated[
     str | None, Option("--out", metavar="FILE", callback=options.check_output, help="Also save the results, as JSON.")
@@ -22,6 +23,9 @@ PlotOut = Annotated[
     str | None,
     Option("--plot", metavar="FILE", callback=options.check_picture, help="Also plot them, as .png, .svg or .pdf."),
 ]
+RayAddress = Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Use this Ray cluster; local starts one.")]
+ResultsKind = Literal["table", "json", "csv", "markdown", "latex"]
+ResultsFormat = Annotated[ResultsKind, Option("--format", help="How to print the results.")]
 ProtocolOption = Annotated[
     EvaluationProtocol | None,
     Option(help="Default: 50/50, or all-class for official lists of videos."),
@@ -35,7 +39,7 @@ def extract(
     choice: PresetChoice,
     graph: options.GraphFile = None,
     out: Annotated[str | None, Option(metavar="FOLDER", help="Write a 16 x O matrix for each video.")] = None,
-    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Use this Ray cluster; local starts one.")] = None,
+    ray: RayAddress = None,
     classes: options.ClassFile = None,
     frame_folders: options.FrameFolders = False,
     format: options.OutputFormat = "table",
@@ -51,6 +55,29 @@ def extract(
         result = zsar.extract(
             paths, graph=loaded, out=out, preset=preset, frame_folders=frame_folders, class_file=classes, spread=spread
         )
+    show(result, format)
+    raise typer.Exit(1 if result.failed else 0)
+
+
+@with_preset_options
+def embed(
+    paths: options.Paths,
+    *,
+    choice: PresetChoice,
+    out: Annotated[str, Option(metavar="FILE.npz", callback=options.check_output, help="The file to write.")],
+    frame_folders: options.FrameFolders = False,
+    frame_rate: options.FrameRate = None,
+    format: options.OutputFormat = "table",
+) -> None:
+    """Write one vector for each video, for your own method. The file holds `videos` and `vectors`.
+
+    Example: zsar embed my-videos --out vectors.npz
+    """
+    if not out.lower().endswith(".npz"):
+        raise UsageError(f"{out}: the name must end in .npz")
+    result = zsar.embed(paths, preset=choice.resolve(), frame_folders=frame_folders, frame_rate=frame_rate)
+    if result.videos:
+        result.save(out)
     show(result, format)
     raise typer.Exit(1 if result.failed else 0)
 
@@ -108,6 +135,14 @@ def evaluate(
         bool, Option("--select-epochs", help="Choose how long to train in each split, on held-out seen classes.")
     ] = False,
     effort: Annotated[Effort, Option(help="Score the test videos as `classify` does with this effort.")] = "full",
+    scores: Annotated[
+        str | None, Option(metavar="FILE.csv", help="Also test your own method: a file column, and one for each class.")
+    ] = None,
+    predictions: Annotated[
+        str | None,
+        Option(metavar="FILE.csv", callback=options.check_output, help="Also write each answer for each video."),
+    ] = None,
+    ray: RayAddress = None,
     out: ResultsOut = None,
     plot: PlotOut = None,
     report: options.Report = None,
@@ -116,28 +151,36 @@ def evaluate(
     classes: options.ClassFile = None,
     frame_folders: options.FrameFolders = False,
     frame_rate: options.FrameRate = None,
-    format: options.OutputFormat = "table",
+    format: ResultsFormat = "table",
 ) -> None:
     """Measure accuracy on unseen classes: mean and standard deviation over splits, in percent.
 
     Example: zsar evaluate UCF-101 --graph runs/graph --features runs/features --splits Split.mat
     """
-    options.check_outputs({"out": out, "plot": plot, "report": report}, dataset, graph, splits, conceptnet, classes)
+    from pipelines.cluster import ray_cluster
+
+    outputs = {"out": out, "plot": plot, "report": report, "predictions": predictions}
+    options.check_outputs(outputs, dataset, graph, splits, conceptnet, classes, scores)
     _, preset = _graph_and_preset(graph, choice)
-    result = zsar.evaluate(
-        zsar.read_dataset(dataset, frame_folders=frame_folders, frame_rate=frame_rate, class_file=classes),
-        graph=graph,  # the path, which the results record
-        features=features,
-        splits=splits,
-        max_splits=max_splits,
-        protocol=protocol,
-        controls=controls,
-        select_epochs=select_epochs,
-        effort=effort,
-        preset=preset,
-        conceptnet=conceptnet,
-        seed=seed,
-    )
+    examples = zsar.read_dataset(dataset, frame_folders=frame_folders, frame_rate=frame_rate, class_file=classes)
+    with ray_cluster(ray) if ray else nullcontext() as spread:
+        result = zsar.evaluate(
+            examples,
+            graph=graph,  # the path, which the results record
+            features=features,
+            splits=splits,
+            max_splits=max_splits,
+            protocol=protocol,
+            controls=controls,
+            select_epochs=select_epochs,
+            effort=effort,
+            preset=preset,
+            conceptnet=conceptnet,
+            seed=seed,
+            scores=scores,
+            predictions=predictions,
+            spread=spread,
+        )
     _present(result, format, out, plot, report)
 
 
@@ -149,7 +192,7 @@ def rerun(
     out: ResultsOut = None,
     plot: PlotOut = None,
     report: options.Report = None,
-    format: options.OutputFormat = "table",
+    format: ResultsFormat = "table",
 ) -> None:
     """Repeat a saved evaluation with its splits, seed and settings, and say what differs.
 
@@ -182,7 +225,7 @@ def calibrate(
 
 
 def _present(
-    result: "zsar.Evaluation", format: OutputKind, out: str | None, plot: str | None, report: str | None
+    result: "zsar.Evaluation", format: ResultsKind, out: str | None, plot: str | None, report: str | None
 ) -> None:
     # Files first: a closed pipe must not lose a long run.
     if out:
@@ -203,23 +246,13 @@ def _present(
         pairs = ", ".join(f"{name} ({known})" for name, known in near.items())
         say(f"Close to actions that the video model was trained on, and left out of far_from_known: {pairs}.")
     if format == "table":
-        rows = [
-            {"method": row.pop("method"), "mean ± std": f"{row.pop('mean'):.1f} ± {row.pop('std'):.1f}"}
-            | {name: f"{value:.1f}" for name, value in row.items()}
-            for row in result.rows()
-        ]
-        write_table(rows, sys.stdout)
-        differences = [
-            {
-                "paired difference": f"{c.method} - {c.baseline}",
-                "points per class": f"{c.difference:+.1f}",
-                "95% interval": f"{c.low:+.1f} to {c.high:+.1f}",
-            }
-            for c in result.comparisons
-        ]
-        if differences:
-            print()
-            write_table(differences, sys.stdout)
+        from zsar.zero_shot.evaluation.tables import tables_of
+
+        for number, table in enumerate(tables_of(result.results, result.comparisons)):
+            print(end="\n" if number else "")
+            write_table(table, sys.stdout)
+    elif format == "markdown" or format == "latex":
+        print(result.to_markdown() if format == "markdown" else result.to_latex(), end="")
     else:
         show(result, format)
     raise typer.Exit(1 if result.failed else 0)

@@ -48,8 +48,9 @@ class GraphConvolution(nn.Module):
 
     def forward(self, features: Tensor, graph: Tensor | SparseGraph) -> Tensor:
         out_channels, graphs, in_channels = self.weight.shape
-        if graphs == 1 and out_channels < in_channels and self.bias is None:
-            # The two products commute, and narrowing first leaves less to aggregate.
+        has_fewer_receivers = isinstance(graph, SparseGraph) and graph.receivers < graph.senders
+        if graphs == 1 and out_channels < in_channels and self.bias is None and not has_fewer_receivers:
+            # The two products commute, and narrowing first leaves less to aggregate, if no more rows to multiply.
             return aggregate(self.transform(features), graph).squeeze(-2)
         return self.transform(aggregate(features, graph).flatten(-2))
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import compress, repeat
 from pathlib import Path
@@ -23,6 +23,7 @@ from zsar.zero_shot.data.matrices import Matrix
 from zsar.zero_shot.graphs import as_graph, preset_for
 from zsar.zero_shot.scoring.observations import Panel
 from zsar.zero_shot.scoring.pipeline import Pipeline
+from zsar.zero_shot.spreading import Spread
 from zsar_base import progress
 from zsar_base.errors import UsageError
 from zsar_base.files import PathLike, claim_folder, distinct_paths, one_or_many
@@ -44,10 +45,6 @@ class VideoFeatures:
     features: list[np.ndarray]
     was_decoded: bool
     cache_entries: CacheEntries
-
-
-# Runs `score_videos` on other machines, and yields its outcomes in order.
-Spread = Callable[[Preset, Sequence[str]], Iterator[VideoFeatures | VideoError]]
 
 
 def score_videos(pipeline: Pipeline, videos: Iterable[str]) -> Iterator[VideoFeatures | VideoError]:
@@ -130,7 +127,7 @@ def _spread_out(spread: Spread, pipeline: Pipeline, videos: list[str]) -> Iterat
     """Only what this machine's cache lacks is sent out, and it joins that cache when it comes back."""
     checks = pipeline.map(lambda video: video.is_cached(pipeline.scorers[0]), map(Source, videos))
     is_remote = [is_cached is False for is_cached in checks]
-    remote = spread(pipeline.preset, list(compress(videos, is_remote)))
+    remote = spread.score(pipeline.preset, list(compress(videos, is_remote)))
     local = score_videos(pipeline, compress(videos, (not flag for flag in is_remote)))
     for was_sent in is_remote:
         outcome = next(remote if was_sent else local)

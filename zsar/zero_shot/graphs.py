@@ -1,6 +1,7 @@
 """Building a graph, and the forms in which every job takes labels, edits, graphs and presets."""
 
 import dataclasses
+import logging
 from collections.abc import Iterable, Sequence
 
 from kg.conceptnet import sources
@@ -15,6 +16,8 @@ from zsar_base.files import PathLike
 
 Labels = str | Iterable[str | Label]
 Edits = PathLike | Sequence[Edit] | None
+
+log = logging.getLogger("zsar")
 
 
 def build_graph(
@@ -32,10 +35,11 @@ def build_graph(
     Args:
         labels: Action names, as a list or as one text with commas.
         preset: "modern", "paper" or a `Preset`.
-        conceptnet: "api", "dump", "stored", "none" or a dump file. By default the imported dumps, or else the API.
+        conceptnet: "api", "dump", "stored", "none" or a dump file. By default the imported dumps, or else the API
+            and, if that is down, the official dump.
         edits: A table of links to add and remove, or a list of `Edit`.
         api_url: Another ConceptNet server.
-        dump_url: Another copy of the dump.
+        dump_url: Another copy of the dump. With `api_url`, it is used if that server is down.
         engine: An `Engine` to use instead of the shared one.
 
     Returns:
@@ -48,7 +52,15 @@ def build_graph(
     checked = as_labels(labels)
     changes = as_edits(edits)
     knowledge = sources.open_conceptnet(conceptnet, api_url=api_url, dump_url=dump_url)
-    return Pipeline(preset, engine).build_graph(checked, knowledge, changes)
+    pipeline = Pipeline(preset, engine)
+    try:
+        return pipeline.build_graph(checked, knowledge, changes)
+    except sources.ApiDown as failure:
+        if not knowledge.instead:
+            raise
+        log.warning("%s. Going on with its dump instead.", failure.args[0])
+    # From the start, so that the graph has one source.
+    return pipeline.build_graph(checked, knowledge.instead(), changes)
 
 
 def as_graph(graph: Graph | PathLike) -> Graph:

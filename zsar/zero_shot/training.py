@@ -12,7 +12,7 @@ from zsar.presets import Preset
 from zsar.results import Trained
 from zsar.zero_shot.data.dataset import Dataset, as_dataset
 from zsar.zero_shot.data.splits import Split, read_splits
-from zsar.zero_shot.data.study import Study
+from zsar.zero_shot.data.study import Study, panel_for
 from zsar.zero_shot.evaluation.protocols import training_part
 from zsar.zero_shot.tsgcn.fitting import train_model
 from zsar.zero_shot.tsgcn.model import FAMILY, Model
@@ -84,14 +84,14 @@ def train(
     if len(observed.dataset.classes) < 2:
         raise ZsarError(f"{dataset.path}: training needs readable videos of at least two classes")
     actions = np.array([study.graph.index(example.label) for example in observed.dataset.examples])
-    text_scorers = observed.panel.text_scorers
+    panel = panel_for(study.pipeline, study.graph, has_videos=observed.has_videos)
     model = train_model(
-        observed.panel.graph,
+        panel.graph,
         observed.observations,
         actions,
         study.pipeline.preset,
         motion=observed.motion,
-        text_scorers=text_scorers,
+        text_scorers=panel.text_scorers,
         seed=seed,
         folder=folder,
     )

@@ -3,6 +3,8 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 
 import zsar
@@ -27,7 +29,7 @@ def parts(request):
     network, vectors = TSGCN(6, OBJECTS, (16, 8, 12), request.param), torch.randn(13, 6)
     network.attention.gamma.data.fill_(0.7)
     literal = LiteralTSGCN(network, vectors, torch.tensor(adjacency.toarray()), torch.tensor(links.toarray()))
-    return network, GraphInputs(vectors, adjacency, links), literal, torch.rand(5, 16, OBJECTS)
+    return network, GraphInputs(vectors, adjacency, links, 3), literal, torch.rand(5, 16, OBJECTS) - 0.5
 
 
 def test_output_and_gradients_equal_the_literal_equations(parts, monkeypatch):
@@ -38,6 +40,23 @@ def test_output_and_gradients_equal_the_literal_equations(parts, monkeypatch):
     ours, theirs = (torch.autograd.grad(q.log_softmax(dim=1)[:, 0].sum(), list(network.parameters())) for q in outputs)
     assert all(gradient.any() for gradient in theirs)
     torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=1e-4)
+
+
+@given(st.integers(0, 1000))
+def test_any_graph_and_any_choice_of_actions_gives_the_literal_output_and_gradients(seed):
+    torch.manual_seed(seed)
+    random = np.random.default_rng(seed)
+    upper = np.triu(random.random((24, 24)) * (random.random((24, 24)) < random.uniform(0, 0.2)), 1)
+    adjacency, links = np.float32(upper + upper.T), np.float32(random.random((4, 20)) < 0.15)
+    network, vectors, scores = TSGCN(6, 20, (16, 8, 4), None), torch.randn(24, 6), torch.randn(3, 2, 20)
+    network.attention.gamma.data.fill_(0.7)
+    scored = random.permutation(4)[:2]
+    inputs = GraphInputs(vectors, sparse.csr_array(adjacency), sparse.csr_array(links), 3, scored)
+    literal = LiteralTSGCN(network, vectors, torch.tensor(adjacency), torch.tensor(links))
+    outputs = network(scores, inputs), 8 * literal(scores)[:, scored]  # two rows stand for 16 segments
+    torch.testing.assert_close(*outputs, rtol=1e-3, atol=1e-3)
+    ours, theirs = (torch.autograd.grad(q.sum(), list(network.parameters())) for q in outputs)
+    torch.testing.assert_close(ours, theirs, rtol=1e-2, atol=1e-2)
 
 
 def test_what_follows_from_the_equations(parts):

@@ -42,7 +42,7 @@ class Observed:
     observations: Observations
     motion: np.ndarray
     durations_seconds: np.ndarray
-    panel: Panel
+    has_videos: bool
     scorer_record: dict[str, str]
     failed: list[Failure]
 
@@ -86,8 +86,7 @@ class Study:
             raise UsageError("matrices hold every segment and no frames, so they allow only the effort full")
         record = self._checked_record(files) if files else self.pipeline.scorer_record()
         has_videos = bool(record) and not dataset.holds_matrices
-        graph = self.graph.with_only(self.pipeline.preset.evidence)
-        panel = Panel(self.pipeline.scorers if has_videos else [StoredScores(graph.objects)], graph)
+        panel = panel_for(self.pipeline, self.graph, has_videos=has_videos)
         outcomes = (
             self._from_matrices(dataset, files, record)
             if files
@@ -107,10 +106,10 @@ class Study:
             hint = "; its paths are relative to the table's own folder" if Path(dataset.path).is_file() else ""
             raise ZsarError(f"{dataset.path}: none of its videos could be read{hint}")
         durations = np.array([reading.duration_seconds for reading in readings])
-        observations, is_motion = _stacked(readings), graph.evidence_kinds != "object"
+        observations, is_motion = _stacked(readings), self.graph.evidence_kinds != "object"
         motion = observations.scores.mean(axis=1) * is_motion
         observations.scores[:, :, is_motion] = 0
-        return Observed(dataset.where(np.array(is_read)), observations, motion, durations, panel, record, failed)
+        return Observed(dataset.where(np.array(is_read)), observations, motion, durations, has_videos, record, failed)
 
     def _built_graph(self, dataset: Dataset, conceptnet: PathLike) -> Graph:
         # A user's own matrices name the only objects that a graph for them can use.
@@ -177,6 +176,12 @@ class Study:
                 yield VideoError(example.video, "is not the video that its matrix was extracted from; extract again")
             else:
                 yield _Reading(Observations(matrix.scores_for(self.graph)[None]))
+
+
+def panel_for(pipeline: Pipeline, graph: Graph, *, has_videos: bool) -> Panel:
+    """Over the kinds of evidence that the preset uses."""
+    graph = graph.with_only(pipeline.preset.evidence)
+    return Panel(pipeline.scorers if has_videos else [StoredScores(graph.objects)], graph)
 
 
 def _with_features(stored: _Reading | VideoError, decoded: _Reading | VideoError) -> _Reading | VideoError:

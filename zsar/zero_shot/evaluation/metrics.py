@@ -9,6 +9,9 @@ from sklearn.metrics import accuracy_score, recall_score
 
 from zsar.choices import EvaluationProtocol
 from zsar.zero_shot.evaluation.protocols import Trial
+from zsar.zero_shot.scoring.ranker import METHODS
+
+OWN = "own"  # the method that a user's table of scores stands for
 
 _CONFUSIONS = 15
 _RESAMPLES = 2000
@@ -22,11 +25,13 @@ class Outcome:
     predicted: np.ndarray
     in_top5: np.ndarray
     is_unseen: np.ndarray
+    score: np.ndarray  # of the predicted class
 
     @classmethod
     def of(cls, probabilities: np.ndarray, trial: Trial, truth: np.ndarray) -> "Outcome":
         best = trial.candidates[np.argsort(-probabilities, axis=1, kind="stable")[:, :5]]
-        return cls(truth, best[:, 0], (best == truth[:, None]).any(axis=1), np.isin(truth, trial.unseen))
+        in_top5 = (best == truth[:, None]).any(axis=1)
+        return cls(truth, best[:, 0], in_top5, np.isin(truth, trial.unseen), probabilities.max(axis=1))
 
     @classmethod
     def by_chance(cls, trial: Trial, truth: np.ndarray) -> "Outcome":
@@ -35,7 +40,7 @@ class Outcome:
         truth = np.repeat(np.unique(truth), count)
         ranks = np.arange(len(truth)) % count
         guesses = trial.candidates[(np.searchsorted(trial.candidates, truth) + ranks) % count]
-        return cls(truth, guesses, ranks < 5, np.isin(truth, trial.unseen))
+        return cls(truth, guesses, ranks < 5, np.isin(truth, trial.unseen), np.full(len(truth), 1 / count))
 
     def per_class(self, videos: np.ndarray | slice = slice(None)) -> float:
         if not len(self.truth[videos]):
@@ -121,8 +126,9 @@ def summarise(
 
 
 def compare(outcomes: Mapping[str, Sequence[Outcome]], seed: int) -> list[Comparison]:
-    """Each method against the simpler one that it should beat, and against each of its controls."""
+    """Each method against the simpler one that it should beat, and each of its controls; a user's against all."""
     pairs = [("fused", "name"), ("tsgcn", "objects"), *((name.split("-")[0], name) for name in outcomes if "-" in name)]
+    pairs += [(OWN, baseline) for baseline in (*METHODS, "chance")]
     comparisons = []
     for method, baseline in (pair for pair in pairs if set(pair) <= outcomes.keys()):
         gains = _by_class(outcomes[method]) - _by_class(outcomes[baseline])

@@ -5,7 +5,7 @@ import hashlib
 import json
 import logging
 import typing
-from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +15,7 @@ import numpy as np
 
 from kg.graph import Graph
 from zsar.choices import Effort, EvaluationProtocol
+from zsar.core.training import run_identity
 from zsar.engine import Engine
 from zsar.presets import Preset, preset_from_json
 from zsar.results import Failure, Tabular, json_of
@@ -22,24 +23,29 @@ from zsar.zero_shot.data.dataset import Dataset, as_dataset, read_dataset
 from zsar.zero_shot.data.splits import Split, read_splits
 from zsar.zero_shot.data.study import Study
 from zsar.zero_shot.evaluation.controls import near_known_actions
-from zsar.zero_shot.evaluation.metrics import Comparison, MethodResult, compare, summarise
+from zsar.zero_shot.evaluation.finished import FinishedSplits
+from zsar.zero_shot.evaluation.metrics import OWN, Comparison, MethodResult, Outcome, compare, summarise
+from zsar.zero_shot.evaluation.own_scores import OwnScores
 from zsar.zero_shot.evaluation.protocols import (
     SHOTS,
     Coverage,
+    Trial,
     coverage,
     default_splits,
     fewest_shots,
     make_trial,
     part_in,
 )
-from zsar.zero_shot.evaluation.trials import TrialRunner
+from zsar.zero_shot.evaluation.tables import as_latex, as_markdown, tables_of
+from zsar.zero_shot.evaluation.trials import TrialResult, TrialRunner
 from zsar.zero_shot.scoring.effort import ROUNDS, sees_motion
+from zsar.zero_shot.spreading import Spread
 from zsar_base import progress
-from zsar_base.errors import ZsarError, check_at_least, check_choice, parsing
-from zsar_base.files import PathLike, read_json, replacing
+from zsar_base.errors import UsageError, ZsarError, check_at_least, check_choice, parsing
+from zsar_base.files import PathLike, read_json, replacing, writable
+from zsar_base.spreadsheet import write_csv
 
 DEFAULT_SPLITS = 10
-# Version 2 adds keys to `coverage` and `inputs`, and `is_drawn` to each split.
 FORMAT_VERSION = 3
 
 _LIBRARIES = ("zsar", "av", "numpy", "onnxruntime", "torch", "transformers")
@@ -77,6 +83,14 @@ class Evaluation(Tabular):
         with replacing(path) as draft:
             draft.write_text(json.dumps(json_of(self), indent=1), encoding="utf-8")
 
+    def to_markdown(self) -> str:
+        """The accuracies and the paired differences, as Markdown tables."""
+        return "\n".join(map(as_markdown, tables_of(self.results, self.comparisons)))
+
+    def to_latex(self) -> str:
+        """The same as LaTeX tables."""
+        return "\n".join(map(as_latex, tables_of(self.results, self.comparisons)))
+
     def rows(self) -> list[dict[str, Any]]:
         return [{"method": method, **result.row()} for method, result in self.results.items()]
 
@@ -95,9 +109,14 @@ def evaluate(
     conceptnet: PathLike = "stored",
     seed: int = 0,
     effort: Effort = "full",
+    scores: PathLike | None = None,
+    predictions: PathLike | None = None,
+    spread: Spread | None = None,
     engine: Engine | None = None,
 ) -> Evaluation:
     """For each split, train on the seen classes and test every method on the unseen ones.
+
+    Each finished split is kept, so a run that was interrupted goes on from there when it is repeated.
 
     Args:
         dataset: A data set's folder or table, or what `read_dataset` returned.
@@ -112,6 +131,9 @@ def evaluate(
         conceptnet: Where a new graph's links come from, as for `build_graph`.
         seed: Equal seeds give equal results.
         effort: Test videos are scored as `classify` scores them with this effort. Training uses every segment.
+        scores: A table of your own method's scores, which is tested as the method "own".
+        predictions: A CSV file to write, with each method's answer for each tested video.
+        spread: What `pipelines.cluster.ray_cluster` yields, to run the splits on a cluster.
         engine: An `Engine` to use instead of the shared one.
 
     Returns:
@@ -133,6 +155,12 @@ def evaluate(
         listed = (splits if isinstance(splits, list) else read_splits(splits, dataset.classes))[:max_splits]
         protocol = protocol or ("50/50" if listed[0].seen else "all-class")
 
+    if spread and engine and engine.scorers:
+        raise UsageError("a cluster loads the preset's scorer, so it cannot use an engine's own")
+    if predictions is not None:
+        writable(predictions)
+    own = None if scores is None else OwnScores(scores, dataset)
+
     study = Study(dataset, graph, features, preset, conceptnet, engine)
     # Training needs every segment, and so may an effort of several rounds.
     needed = ROUNDS[effort if protocol == "all-class" and len(ROUNDS[effort]) == 1 else "full"][0]
@@ -145,15 +173,26 @@ def evaluate(
         log.warning(
             "Some classes have too few source videos for %d examples, and train on as few as %d.", SHOTS, fewest
         )
-    runner = TrialRunner(study, observed, effort, segments, seed, controls, protocol == "transductive", select_epochs)
-    outcomes, epochs = defaultdict(list), []
-    for number, trial in enumerate(progress.track(trials, "Evaluating splits", len(trials))):
-        by_method, trained_for = runner.run(trial, number)
-        epochs.append(trained_for)
-        for method, outcome in by_method.items():
-            outcomes[method].append(outcome)
+    # Before any training, so that a gap in the table costs no time.
+    own_outcomes = [
+        Outcome.of(own.of(observed.dataset, trial, number), trial, observed.dataset.targets[trial.test])
+        for number, trial in enumerate(trials)
+        if own
+    ]
+    adapts = protocol == "transductive"
+    runner = TrialRunner(study.pipeline, study.graph, observed, effort, segments, seed, controls, adapts, select_epochs)
+    by_split = _run_all(runner, trials, spread)
+    outcomes = {method: [result.outcomes[method] for result in by_split] for method in by_split[0].outcomes}
+    outcomes |= {OWN: own_outcomes} if own else {}
+    if predictions is not None:
+        with (
+            replacing(predictions) as draft,
+            draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
+        ):
+            write_csv(_predictions(observed.dataset, trials, outcomes), file)
 
-    paths = {"dataset": dataset.path, "graph": None if isinstance(graph, Graph) else graph, "features": features}
+    paths: dict[str, PathLike | None] = {"dataset": dataset.path, "graph": None if isinstance(graph, Graph) else graph}
+    paths |= {"features": features, "scores": scores}
     inputs: dict[str, Any] = {name: path and str(Path(path).absolute()) for name, path in paths.items()}
     inputs |= {
         "frame_folders": dataset.frame_folders,
@@ -173,13 +212,14 @@ def evaluate(
         failed=observed.failed,
         inputs=inputs,
         preset=study.pipeline.preset,
-        epochs_per_split=epochs,
+        epochs_per_split=[result.epochs for result in by_split],
         scorer=observed.scorer_record,
         hashes={
             "graph": study.graph.digest,
             "features": hashlib.sha256(observed.observations.scores.data).hexdigest()[:16],
+            **({"motion": run_identity(observed.motion)} if observed.motion.any() else {}),
         },
-        versions={library: version(library) for library in _LIBRARIES},
+        versions=_versions(),
         splits=listed,
         near_known_actions=near_known,
     )
@@ -214,8 +254,8 @@ def rerun(
             raise ZsarError(
                 f"{path}: has results format {saved['format_version']}, and this zsar reads {FORMAT_VERSION}"
             )
-        inputs = {"effort": "full", "frame_rate": None, "class_file": None} | saved["inputs"]
-        settings = {name: inputs[name] for name in ("controls", "select_epochs", "conceptnet", "effort")}
+        inputs = {"effort": "full", "frame_rate": None, "class_file": None, "scores": None} | saved["inputs"]
+        settings = {name: inputs[name] for name in ("controls", "select_epochs", "conceptnet", "effort", "scores")}
         settings |= {"graph": graph or inputs["graph"], "features": features or inputs["features"]}
         settings |= {"splits": read_splits(path, []), "protocol": saved["protocol"], "seed": saved["seed"]}
         settings["preset"] = dataclasses.replace(preset_from_json(saved["preset"]), device="auto")
@@ -230,3 +270,39 @@ def rerun(
     else:
         log.info("Every hash, version and figure equals the saved run's.")
     return again
+
+
+def _run_all(runner: TrialRunner, trials: list[Trial], spread: Spread | None) -> list[TrialResult]:
+    finished = FinishedSplits(run_identity(runner.identity, _versions()), trials)
+    if results := finished.load():
+        log.info("%d of the %d splits were finished earlier.", len(results), len(trials))
+    calls = [(trial, number) for number, trial in enumerate(trials) if number not in results]
+    fresh = (
+        spread.call(runner.run, calls, runner.pipeline.preset.device)
+        if spread
+        else enumerate(runner.run(*arguments) for arguments in calls)
+    )
+    for position, result in progress.track(fresh, "Evaluating splits", len(calls)):
+        _, number = calls[position]
+        finished.keep(number, result)
+        results[number] = result
+    finished.discard()
+    return [results[number] for number in range(len(trials))]
+
+
+def _predictions(
+    dataset: Dataset, trials: Sequence[Trial], outcomes: dict[str, list[Outcome]]
+) -> Iterator[dict[str, Any]]:
+    for number, trial in enumerate(trials):
+        for method in (method for method in outcomes if method != "chance"):
+            outcome = outcomes[method][number]
+            for video, predicted, score in zip(trial.test, outcome.predicted, outcome.score.tolist(), strict=True):
+                example = dataset.examples[video]
+                yield {"split": number + 1, "method": method, "file": example.video, "label": example.label} | {
+                    "predicted": dataset.classes[predicted],
+                    "score": score,
+                }
+
+
+def _versions() -> dict[str, str]:
+    return {library: version(library) for library in _LIBRARIES}

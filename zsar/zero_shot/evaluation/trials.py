@@ -3,6 +3,7 @@
 import dataclasses
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,14 +11,16 @@ from kg.graph import Graph
 from kg.kinds import KINDS, EvidenceKind
 from kg.labels import Label
 from zsar.choices import Effort, Method
+from zsar.core.training import run_identity
 from zsar.presets import Preset
-from zsar.zero_shot.data.study import Observed, Study
+from zsar.zero_shot.data.study import Observed, panel_for
 from zsar.zero_shot.evaluation import controls
 from zsar.zero_shot.evaluation.metrics import Outcome
 from zsar.zero_shot.evaluation.protocols import Trial
 from zsar.zero_shot.scoring.adaptation import adapted
 from zsar.zero_shot.scoring.effort import rank_videos
 from zsar.zero_shot.scoring.observations import Observations, Panel
+from zsar.zero_shot.scoring.pipeline import Pipeline
 from zsar.zero_shot.scoring.ranker import METHODS, Ranker
 from zsar.zero_shot.tsgcn.fitting import choose_epochs, train_model
 
@@ -37,11 +40,22 @@ class _Variant:
     attend: bool = True
 
 
+class TrialResult(NamedTuple):
+    """Each method's outcome, and the number of epochs that TS-GCN trained for."""
+
+    outcomes: dict[str, Outcome]
+    epochs: int
+
+
 @dataclass(frozen=True)
 class TrialRunner:
-    """`segments` are those that `observed` holds apart; None means all of them, with their features averaged."""
+    """`segments` are those that `observed` holds apart; None means all of them, with their features averaged.
 
-    study: Study
+    Until it has run a trial, it can be sent to another machine.
+    """
+
+    pipeline: Pipeline
+    graph: Graph
     observed: Observed
     effort: Effort
     segments: list[int] | None
@@ -50,8 +64,21 @@ class TrialRunner:
     adapt: bool
     select_epochs: bool
 
-    def run(self, trial: Trial, number: int) -> tuple[dict[str, Outcome], int]:
-        """Each method's outcome, and the number of epochs that TS-GCN trained for."""
+    @property
+    def identity(self) -> str:
+        """Of all that decides a trial's result, beside the trial itself and the code."""
+        seen, dataset = self.observed, self.observed.dataset
+        arrays = seen.observations.scores, *seen.observations.features.values(), seen.motion, seen.durations_seconds
+        settings = self.effort, self.seed, self.with_controls, self.adapt, self.select_epochs
+        scorers = (
+            seen.scorer_record,
+            [scorer.weight for scorer in self.pipeline.engine.scorers if not isinstance(scorer, str)],
+        )
+        return run_identity(
+            *arrays, dataset.classes, dataset.targets, self.graph.digest, self.pipeline.preset, settings, scorers
+        )
+
+    def run(self, trial: Trial, number: int) -> TrialResult:
         preset = self._preset_for(trial)
         truth = self.observed.dataset.targets[trial.test]
         outcomes = {}
@@ -66,11 +93,15 @@ class TrialRunner:
                 outcomes[method + variant.suffix] = Outcome.of(scores, trial, truth)
         if self.with_controls:
             outcomes["chance"] = Outcome.by_chance(trial, truth)
-        return outcomes, preset.epochs
+        return TrialResult(outcomes, preset.epochs)
+
+    @cached_property
+    def _panel(self) -> Panel:
+        return panel_for(self.pipeline, self.graph, has_videos=self.observed.has_videos)
 
     def _ranker(self, variant: _Variant, trial: Trial, preset: Preset) -> Ranker:
         labels = [Label(self.observed.dataset.classes[index]) for index in trial.candidates]
-        panel = Panel(self.observed.panel.scorers, variant.graph)
+        panel = Panel(self._panel.scorers, variant.graph)
         if not len(trial.train):
             return Ranker(labels, panel)
         model = train_model(
@@ -108,7 +139,7 @@ class TrialRunner:
         return nodes[self.observed.dataset.targets[videos]]
 
     def _preset_for(self, trial: Trial) -> Preset:
-        graph, preset = self.study.graph, self.study.pipeline.preset
+        graph, preset = self.graph, self.pipeline.preset
         if not (self.select_epochs and len(trial.train)):
             return preset
         epochs = choose_epochs(
@@ -117,7 +148,7 @@ class TrialRunner:
         return dataclasses.replace(preset, epochs=epochs)
 
     def _variants(self, number: int) -> list[_Variant]:
-        whole = _Variant("", self.observed.panel.graph, self.observed.observations, self.observed.motion, METHODS)
+        whole = _Variant("", self._panel.graph, self.observed.observations, self.observed.motion, METHODS)
         if not self.with_controls:
             return [whole]
         graph, changed = whole.graph, partial(dataclasses.replace, whole)
@@ -140,9 +171,9 @@ class TrialRunner:
     @cached_property
     def _without_conceptnet(self) -> _Variant:
         graph, columns = controls.without_conceptnet(
-            self.study.graph, self.study.pipeline, scorer_is_known=bool(self.observed.scorer_record)
+            self.graph, self.pipeline, scorer_is_known=bool(self.observed.scorer_record)
         )
         whole = self.observed.observations
         observations = Observations(whole.scores[:, :, columns], whole.features)
-        graph = graph.with_only(self.study.pipeline.preset.evidence)
+        graph = graph.with_only(self.pipeline.preset.evidence)
         return _Variant("-no-conceptnet", graph, observations, self.observed.motion[:, columns], _GRAPH_METHODS)

@@ -48,6 +48,10 @@ class Pipeline:
         evidence = ("object",) if self.engine.scorers else self.preset.evidence
         self.preset = dataclasses.replace(self.preset, scorer=" + ".join(names), evidence=evidence)
 
+    def __reduce__(self) -> tuple[type["Pipeline"], tuple[Preset]]:
+        """Another machine loads the preset's scorer for itself."""
+        return Pipeline, (self.preset,)
+
     @cached_property
     @unforked()
     def scorers(self) -> list[Scorer]:

@@ -50,17 +50,17 @@ def train_model(
     [B, O]. For `fused`, it also learns how its classes look to the first of `text_scorers`.
     With a `folder`, an interrupted run resumes from the state that it left there.
     """
-    inputs = graph_inputs(graph, preset, propagate=propagate)
+    seen, targets = np.unique(actions, return_inverse=True)
+    inputs = graph_inputs(graph, preset, propagate=propagate, scored=seen)
     network = new_network(graph, preset, seed)
     scores = torch.from_numpy(observations.scores)
     device = inputs.vectors.device
     # γ starts at 0, so frozen attention does nothing. On stills it could only memorise the seen classes, and
     # only the paper's form is trained there all the same.
     network.attention.requires_grad_(attend and (scores.shape[1] > 1 or preset.attention_rank is None))
-    seen, targets = np.unique(actions, return_inverse=True)
 
     def logits(indices: torch.Tensor) -> torch.Tensor:
-        return network(scores[indices].to(device), inputs)[:, seen.tolist()]
+        return network(scores[indices].to(device), inputs)
 
     def loss(indices: torch.Tensor) -> torch.Tensor:
         return cross_entropy(logits(indices), torch.from_numpy(targets)[indices].to(device))

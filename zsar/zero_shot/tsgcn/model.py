@@ -27,7 +27,9 @@ _COMMON_ENTRY = 10.0
 
 
 @computing()
-def graph_inputs(graph: Graph, preset: Preset, *, propagate: bool = True) -> GraphInputs:
+def graph_inputs(
+    graph: Graph, preset: Preset, *, propagate: bool = True, scored: np.ndarray | None = None
+) -> GraphInputs:
     """Without `propagate`, P = I, and only the action-object links M are left of the graph."""
     vectors = unit(graph.vectors)
     if preset.twin_start:
@@ -36,7 +38,7 @@ def graph_inputs(graph: Graph, preset: Preset, *, propagate: bool = True) -> Gra
     links = adjacency[: len(graph.actions), len(graph.actions) :]
     pooling = links if preset.weighted_pooling else links.sign()
     adjacency = adjacency if propagate else sparse.csr_array(adjacency.shape)
-    inputs = GraphInputs(torch.tensor(vectors, dtype=torch.float32), adjacency, pooling)
+    inputs = GraphInputs(torch.tensor(vectors, dtype=torch.float32), adjacency, pooling, len(preset.widths), scored)
     return inputs.to(torch_device(preset.device))
 
 
@@ -71,7 +73,7 @@ class BoundModel:
         video = torch.from_numpy(scores[None]).to(self._classifiers.device)
         products = self._classifiers[list(actions)] @ next(self._network.instances(video, self._inputs))[:, 0].T
         terms = self._inputs.pooling[list(actions)].toarray()
-        terms[:, self._inputs.reached.cpu().numpy()] *= products.cpu().numpy()
+        terms[:, self._inputs.linked.cpu().numpy()] *= products.cpu().numpy()
         return terms
 
     def rerank(self, name_logits: np.ndarray, frames: np.ndarray, actions: Sequence[int]) -> np.ndarray:

@@ -11,12 +11,12 @@ Each GCN layer is H' = LeakyReLU(P H W).
 """
 
 import itertools
+import typing
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu, normalize
 
@@ -30,25 +30,56 @@ SLOPE = 0.2
 _CPU_PIECE_VALUES = 7_000_000
 
 
+class ReceptiveField(nn.Module):
+    """All of P that some nodes' outputs depend on. Each layer computes only the rows that the next one reads."""
+
+    senders: Tensor
+
+    def __init__(self, propagation: sparse.csr_array, receivers: np.ndarray, layers: int) -> None:
+        super().__init__()
+        graphs: list[SparseGraph] = []
+        for _ in range(layers):
+            rows = propagation[receivers]
+            receivers = np.unique(rows.indices)
+            graphs.insert(0, SparseGraph(rows[:, receivers].T))
+        self.graphs = nn.ModuleList(graphs)
+        self.register_buffer("senders", torch.from_numpy(receivers).long())
+
+
 class GraphInputs(nn.Module):
     """What the network reads of a graph. It holds no weights, so one network serves any graph."""
 
     vectors: Tensor
-    reached: Tensor
+    linked: Tensor
+    lone: Tensor
 
-    def __init__(self, vectors: Tensor, adjacency: sparse.csr_array, pooling: sparse.csr_array) -> None:
-        """`vectors` is E [C + O, k], `adjacency` A [C + O, C + O] and `pooling` M [C, O]."""
+    def __init__(
+        self,
+        vectors: Tensor,
+        adjacency: sparse.csr_array,
+        pooling: sparse.csr_array,
+        layers: int,
+        scored: np.ndarray | None = None,
+    ) -> None:
+        """`vectors` is E [C + O, k], `adjacency` A [C + O, C + O] and `pooling` M [C, O].
+
+        q is computed for the `scored` actions, by default for all.
+        """
         super().__init__()
-        self.actions, self.pooling = pooling.shape[0], pooling
+        self.actions = pooling.shape[0]
+        scored = np.arange(self.actions) if scored is None else scored
+        self.pooling = pooling[scored]
         self.register_buffer("vectors", vectors)
-        self.whole = SparseGraph(symmetric_normalised(adjacency, self_loops=True))
-        # An object that no path joins to a linked one cannot affect q, so the instance stream leaves it out.
-        among_objects = adjacency[self.actions :, self.actions :]
-        _, component = connected_components(among_objects, directed=False)
-        reached = np.flatnonzero(np.isin(component, component[pooling.indices]))
-        self.register_buffer("reached", torch.from_numpy(reached))
-        self.objects = SparseGraph(symmetric_normalised(among_objects[reached][:, reached], self_loops=True))
-        self.links = SparseGraph(pooling[:, reached].T)
+        self.of_actions = ReceptiveField(symmetric_normalised(adjacency, self_loops=True), scored, layers)
+
+        among_objects = symmetric_normalised(adjacency[self.actions :, self.actions :], self_loops=True)
+        linked = np.unique(self.pooling.indices).astype(np.int64)
+        has_peers = np.diff(among_objects.indptr)[linked] > 1
+        self.of_objects = ReceptiveField(among_objects, linked[has_peers], layers)
+        self.register_buffer("lone", torch.from_numpy(linked[~has_peers]))
+        linked = np.concatenate([linked[has_peers], linked[~has_peers]])
+        self.register_buffer("linked", torch.from_numpy(linked))
+        self.links = SparseGraph(self.pooling[:, linked].T)
 
 
 class SegmentAttention(nn.Module):
@@ -96,20 +127,28 @@ class TSGCN(nn.Module):
 
     def classifiers(self, graph: GraphInputs) -> Tensor:
         """w [C, d], times the gain."""
-        hidden = graph.vectors
-        for layer in self.classifier_stream:
-            hidden = leaky_relu(layer(hidden, graph.whole), SLOPE)
-        return self.gain * normalize(hidden[: graph.actions], dim=-1)
+        hidden = graph.vectors[graph.of_actions.senders]
+        for layer, propagation in zip(self.classifier_stream, graph.of_actions.graphs, strict=True):
+            hidden = leaky_relu(layer(hidden, propagation), SLOPE)
+        return self.gain * normalize(hidden, dim=-1)
 
     def instances(self, scores: Tensor, graph: GraphInputs) -> Iterator[Tensor]:
-        """Z [O, B, d] of the reached objects, a few videos at a time."""
-        first, *rest = self.instance_stream
+        """Z [O, B, d] of the linked objects, a few videos at a time."""
+        first, *rest = typing.cast(list[GraphConvolution], self.instance_stream)
+        field, vectors = graph.of_objects, graph.vectors[graph.actions :]
+        first_graph, *other_graphs = typing.cast(list[SparseGraph], field.graphs)
         # (a_o E_o) W = a_o (E_o W), so the widest product is shared by the whole batch.
-        projected = first.transform(graph.vectors[graph.actions + graph.reached])  # type: ignore[operator]
+        projected = first.transform(vectors[field.senders])
+        # LeakyReLU(c x) = c LeakyReLU(x) for c > 0, so an object without peers needs the layers once for each sign.
+        by_sign = torch.stack([vectors[graph.lone], -vectors[graph.lone]], dim=1)
+        for layer in (first, *rest):
+            by_sign = leaky_relu(layer.transform(by_sign), SLOPE)
+
         videos_at_once = len(scores) if scores.is_cuda else max(_CPU_PIECE_VALUES // (projected.numel() or 1), 1)
-        for amounts in self.attention(scores)[:, graph.reached].split(videos_at_once):
-            scaled = amounts.T.contiguous().to(projected.dtype)[:, :, None] * projected[:, None]
-            hidden = leaky_relu(aggregate(scaled, graph.objects).squeeze(-2), SLOPE)
-            for layer in rest:
-                hidden = leaky_relu(layer(hidden, graph.objects), SLOPE)
-            yield hidden
+        for amounts in self.attention(scores).to(projected.dtype).T.split(videos_at_once, dim=1):
+            scaled = amounts[field.senders, :, None] * projected[:, None]
+            hidden = leaky_relu(aggregate(scaled, first_graph).squeeze(-2), SLOPE)
+            for layer, propagation in zip(rest, other_graphs, strict=True):
+                hidden = leaky_relu(layer(hidden, propagation), SLOPE)
+            own = amounts[graph.lone]
+            yield torch.cat([hidden, torch.stack([own, -own], dim=-1).relu() @ by_sign])
