@@ -23,7 +23,7 @@ PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 DEMO_CLIP := $(VENV)/demo/bikes.mp4
 
 .PHONY: install demo test test-slow test-oldest test-newest lock faults lint bench-peer bench bench-all
-.PHONY: build-kg extract-objects evaluate vocabulary calibration movements motion-names api-docs
+.PHONY: build-kg extract-objects evaluate vocabulary word-vectors calibration movements motion-names api-docs
 
 install: $(INSTALLED)
 
@@ -114,6 +114,10 @@ evaluate: $(INSTALLED)
 
 vocabulary: $(INSTALLED)
 	$(BIN)/python tools/make_vocabulary.py $(call quote,$(WORDNET))
+
+# Retrains the skip-gram vectors, in about a quarter of an hour. Stored `paper` graphs rely on those that are there.
+word-vectors: $(INSTALLED)
+	$(BIN)/python tools/train_word_vectors.py $(call quote,$(WORDNET))
 
 # Retrains the movement network on the motion capture. It takes about half an hour on two cores.
 movements: $(INSTALLED)

@@ -54,19 +54,17 @@ class Builder:
         knowledge = self.conceptnet.about({term for c in concepts.values() for term in c.terms})
         vectors = self.vectors.informed_by(_all_of(knowledge))
 
-        candidates = [_not_labels(vocabulary, draft.labels) for vocabulary in self._of_objects]
-        links = self._object_edges(concepts, knowledge, vectors, candidates)
+        links = [
+            edge
+            for vocabulary in (self._of_objects if new else ())
+            for edge in self._edges_into(
+                vocabulary, _not_labels(vocabulary, draft.labels), concepts, knowledge, vectors
+            )
+        ]
         if peers:
-            chosen = {edge.end.name for edge in links}
-            knowledge |= self.conceptnet.about({as_term(name) for name in chosen})
-            # Locally trained vectors have now read the objects' edges too, so they choose again among those objects.
-            retrained = self.vectors.informed_by(_all_of(knowledge))
-            if retrained is not vectors:
-                vectors = retrained
-                candidates = [np.isin(vocabulary.names, list(chosen)) for vocabulary in self._of_objects]
-                links = self._object_edges(concepts, knowledge, vectors, candidates)
+            knowledge |= self.conceptnet.about({as_term(edge.end.name) for edge in links})
         draft.add(links)
-        if self.weighting == "raw":
+        if self.weighting != "fitted":
             draft.unlinked_objects |= {edge.end.name for edge in links}
         for vocabulary in self.vocabularies:
             if vocabulary.kind != "object" and vocabulary.names and new:
@@ -98,13 +96,6 @@ class Builder:
     def _concepts_of(self, label: Label) -> Concepts:
         return Concepts([], []) if self.conceptnet is NO_CONCEPTNET else Concepts.of(label)
 
-    def _object_edges(
-        self, concepts: dict[Label, Concepts], knowledge: Knowledge, vectors: NodeVectors, candidates: list[np.ndarray]
-    ) -> list[Edge[Node]]:
-        """`candidates` marks, in each vocabulary, the objects that may be linked."""
-        pairs = zip(self._of_objects, candidates, strict=True) if concepts else ()
-        return [edge for pair in pairs for edge in self._edges_into(*pair, concepts, knowledge, vectors)]
-
     def _edges_into(
         self,
         vocabulary: Vocabulary,
@@ -132,11 +123,13 @@ class Builder:
             chosen = top_indices(priority, min(self.objects_per_action, int(is_candidate.sum())))
             if self.weighting == "fitted":
                 weights = linking.fitted_weights(vector, objects[chosen], np.isin(chosen, list(known)))
+            elif self.weighting == "sharpened":
+                weights = linking.sharpened_weights(cosines[chosen], np.isin(chosen, list(known)))
             else:
                 weights = cosines[chosen] * (np.arange(len(chosen)) < len(known) + linking.RAW_SIMILAR_LINKS)
             for index, weight in zip(chosen.tolist(), weights.tolist(), strict=True):
                 ends = Node("action", label.text), Node("object", names[index])
-                if weight > 0 or self.weighting == "raw":
+                if weight > 0 or self.weighting != "fitted":
                     yield from linking.object_edges(*ends, weight, known.get(index, []), self.weighting)
 
     def _action_peers(

@@ -67,7 +67,7 @@ class Graph:
     Nodes are numbered actions first, then `objects`. Those include the known actions and the movements, whose names end
     in "(action)" and "(movement)". Two nodes may share several edges, whose weights add.
     `concepts` holds the ConceptNet terms that each action matched, and `made_from` the settings of the build.
-    `word_table` holds locally trained word vectors, which labels added later will need.
+    `word_table` holds the word vectors of a `paper` graph from before 0.4.0, which labels added later will need.
 
     Example:
         >>> graph = zsar.build_graph(["archery", "rowing"], conceptnet="none")

@@ -17,7 +17,8 @@ from zsar_base.maths import dot_products, top_indices, unit
 
 # fitted: weights rebuild the label's vector from its objects', so near-duplicates share one vote.
 # raw: ConceptNet's own weights and plain cosines, as in the paper.
-Weighting = Literal["fitted", "raw"]
+# sharpened: a high power of the cosine, so that the nearest few objects count for most.
+Weighting = Literal["fitted", "raw", "sharpened"]
 Knowledge = Mapping[str, list[Assertion]]
 
 SIMILAR = "SimilarText"
@@ -25,10 +26,11 @@ SIMILAR = "SimilarText"
 # the paper pools over links with equal weight, and a hundred of them would drown the few that matter.
 RAW_SIMILAR_LINKS = 10
 
+_SHARPENED_LINKS, _SHARPENING_POWER, _KNOWN_FACTOR = 20, 4, 1.5
 _RIDGE = 0.3
 _RIDGE_KNOWN = 0.15
 _WEAKEST_LINK = 0.01
-# With fitted links, an edge between two actions or two objects weighs this times their cosine; a self-loop weighs 1.
+# Unless raw, an edge between two actions or two objects weighs this times their cosine; a self-loop weighs 1.
 _PEER_WEIGHT = 0.05
 # A ConceptNet neighbour has the label's sense if it is among the objects nearest to the label: this share of them
 # all, but no more than so many.
@@ -90,6 +92,13 @@ def fitted_weights(label: np.ndarray, objects: np.ndarray, is_known: np.ndarray)
     ridge = np.where(is_known, _RIDGE_KNOWN, _RIDGE) * np.square(objects).sum(axis=1).mean()
     weights, _ = nnls(np.vstack([objects.T, np.diag(np.sqrt(ridge))]), np.append(label, np.zeros(len(objects))))
     return np.where(weights < _WEAKEST_LINK, _WEAKEST_LINK * is_known, weights)
+
+
+def sharpened_weights(cosines: np.ndarray, is_known: np.ndarray) -> np.ndarray:
+    """For objects in order of preference. They have length 1, so that no label gains by having many near objects."""
+    is_linked = is_known | (np.arange(len(cosines)) < _SHARPENED_LINKS)
+    weights = unit(is_linked * np.maximum(cosines, 0) ** _SHARPENING_POWER * np.where(is_known, _KNOWN_FACTOR, 1))
+    return np.maximum(weights, _WEAKEST_LINK * is_known)
 
 
 def conceptnet_objects(

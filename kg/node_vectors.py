@@ -23,5 +23,5 @@ class NodeVectors(Protocol):
 
 class VectorSource(Protocol):
     def informed_by(self, assertions: Sequence[Assertion]) -> NodeVectors:
-        """Vectors that have learnt from these edges. Pretrained ones return themselves."""
+        """Vectors that take these edges into account. Most return themselves."""
         ...

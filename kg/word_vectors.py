@@ -1,34 +1,24 @@
-"""Skip-gram vectors through gensim: loaded from a file or by name, or trained on what a build read."""
+"""Word vectors that a user chooses, through gensim: from a file, or by name."""
 
 import hashlib
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from random import Random
 
 import numpy as np
 
 from kg.conceptnet.assertions import Assertion
 from kg.labels import Label
 from kg.matching import FUNCTION_WORDS, forms_of
-from kg.vocabulary import Vocabulary
 from zsar_base import progress
-from zsar_base.archive import Arrays, Format
-from zsar_base.errors import ZsarError, parsing
-from zsar_base.files import home
+from zsar_base.archive import Arrays
+from zsar_base.errors import parsing
 from zsar_base.maths import unit
 
-DIMENSIONS = 500
-
-_FORMAT = Format("word vectors", 1)
-_SEED = 0
-_WALK_TERMS = 4
-_EPOCHS = 10
 _CENTRE_WORDS = 50_000
 
 
@@ -54,11 +44,9 @@ class WordVectors:
     def informed_by(self, assertions: Sequence[Assertion]) -> "WordVectors":
         return self
 
-    def to_arrays(self) -> Arrays:
-        return {"text": np.frombuffer("\n".join(self.index).encode(), np.uint8), "table": self.table}
-
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "WordVectors":
+        """Those that a graph from before 0.4.0 holds."""
         words = arrays["text"].tobytes().decode().split("\n")
         return cls({word: row for row, word in enumerate(words)}, arrays["table"])
 
@@ -67,7 +55,7 @@ class WordVectors:
         return unit(self.table[:_CENTRE_WORDS].astype(np.float32)).mean(axis=0)
 
     def _vector(self, name: str) -> np.ndarray:
-        words = _words(name)
+        words = words_of(name)
         rows = {name: self._row("_".join(words))}
         if rows[name] is None:
             rows = {word: self._inflected_row(word) for word in words or [name]}
@@ -77,8 +65,7 @@ class WordVectors:
         if known := content or [row for row in rows.values() if row is not None]:
             return unit(unit(unit(self.table[known].astype(np.float32)) - self._centre).mean(axis=0))
         self.unknown_words[name] = list(rows)
-        seed = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8])
-        return unit(np.random.default_rng(seed).standard_normal(self.table.shape[1:], np.float32))
+        return random_direction(name, self.table.shape[1])
 
     def _row(self, word: str) -> int | None:
         # GoogleNews tells capitals apart, and the multilingual Numberbatch uses concept URIs.
@@ -89,58 +76,6 @@ class WordVectors:
         if (row := self._row(word)) is not None:
             return row
         return next((row for form in forms_of(word) if (row := self._row(form)) is not None), None)
-
-
-@dataclass(frozen=True)
-class SkipGram:
-    """Vectors still to be trained, on the vocabulary's definitions and on walks over a build's edges."""
-
-    vocabulary: Vocabulary
-
-    def informed_by(self, assertions: Sequence[Assertion]) -> WordVectors:
-        sentences = self._sentences(assertions)
-        key = hashlib.sha256(repr((sentences, _SEED, DIMENSIONS, _EPOCHS)).encode()).hexdigest()[:16]
-        path = home() / "word-vectors" / f"{key}.npz"
-        try:
-            return WordVectors.from_arrays(_FORMAT.read(path)[1])
-        except ZsarError:
-            vectors = self._train(sentences)
-        _FORMAT.write(path, {}, vectors.to_arrays())
-        return vectors
-
-    def _sentences(self, assertions: Sequence[Assertion]) -> list[list[str]]:
-        entries = zip(self.vocabulary.names, self.vocabulary.synonyms, self.vocabulary.definitions, strict=True)
-        texts = [" ".join([name, definition, *synonyms, name]) for name, synonyms, definition in entries]
-        neighbours = defaultdict(list)
-        supports = [assertion for assertion in assertions if assertion.is_support]
-        for start, _, end, _ in supports:
-            neighbours[start].append(end)
-            neighbours[end].append(start)
-        random = Random(_SEED)
-        for start, _, end, _ in supports:
-            walk = random.sample([start, end], 2)
-            while len(walk) < _WALK_TERMS:
-                walk.append(random.choice(neighbours[walk[-1]]))
-            texts.append(" ".join(walk))
-        random.shuffle(texts)
-        return [[word for word in _words(text) if word not in FUNCTION_WORDS] for text in texts]
-
-    def _train(self, sentences: list[list[str]]) -> WordVectors:
-        from gensim.models import Word2Vec
-
-        with progress.step("Training word vectors"):
-            # One worker: with more, the order of updates, and so the result, varies from run to run.
-            trained = Word2Vec(
-                sentences,
-                vector_size=DIMENSIONS,
-                sg=1,
-                window=8,
-                min_count=1,
-                epochs=_EPOCHS,
-                seed=_SEED,
-                workers=1,
-            ).wv
-        return WordVectors(trained.key_to_index, trained.vectors.astype(np.float16))
 
 
 def load_word_vectors(name: str) -> WordVectors:
@@ -178,5 +113,10 @@ def _layout(file: str) -> dict[str, bool]:
     return {"binary": is_binary, "no_header": not is_binary and len(header.split()) > 2}
 
 
-def _words(text: str) -> list[str]:
+def random_direction(name: str, dimensions: int) -> np.ndarray:
+    seed = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8])
+    return unit(np.random.default_rng(seed).standard_normal(dimensions, np.float32))
+
+
+def words_of(text: str) -> list[str]:
     return re.findall(r"[^\W_]+(?:'[^\W_]+)?", text.lower())

@@ -30,7 +30,7 @@ class Preset:
     # From labels to the graph.
     vectors: str  # an image-text model, "skip-gram", a word2vec file or a gensim-data name
     objects_per_action: int
-    weighting: Literal["fitted", "raw"]  # see `kg.linking`
+    weighting: Literal["fitted", "raw", "sharpened"]  # see `kg.linking`
 
     # TS-GCN.
     widths: tuple[int, ...]
@@ -44,6 +44,7 @@ class Preset:
     cosine_decay: bool
     bfloat16: bool = False  # train in mixed precision, where the hardware has it
     evidence: tuple[EvidenceKind, ...] = ("object",)  # which kinds of node the labels are linked to
+    score_power: float = 1.0  # TS-GCN reads each score to this power; below 1, less likely objects count too
 
     def __post_init__(self) -> None:
         for name, kind in typing.get_type_hints(Preset).items():
@@ -87,16 +88,17 @@ PAPER = Preset(
     device="auto",
     vectors=SKIP_GRAM,
     objects_per_action=100,
-    weighting="raw",
+    weighting="sharpened",
     widths=(2048, 1024, 512),
     attention_rank=None,
-    weighted_pooling=False,
-    twin_start=False,
+    weighted_pooling=True,
+    twin_start=True,
     learning_rate=1e-4,
     weight_decay=5e-4,
     batch_size=48,
     epochs=5,
     cosine_decay=False,
+    score_power=0.5,
 )
 
 PRESETS = {"modern": MODERN, "paper": PAPER}

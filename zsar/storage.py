@@ -29,7 +29,10 @@ _PARTS = {
             "models/.*.draft*",
         ],
     ),
-    "word-vectors": ("locally trained skip-gram vectors", [f"word-vectors/{_HEX}.npz", "word-vectors/.*.draft"]),
+    "word-vectors": (
+        "skip-gram vectors that were trained before 0.4.0",
+        [f"word-vectors/{_HEX}.npz", "word-vectors/.*.draft"],
+    ),
     "evaluations": ("finished splits of interrupted evaluations", [f"evaluations/{_HEX}.npz", "evaluations/.*.draft"]),
     "conceptnet": ("imported dumps and API answers", ["conceptnet.sqlite*", "conceptnet-*.download*"]),
 }

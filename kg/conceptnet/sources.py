@@ -1,7 +1,7 @@
 """Choosing where ConceptNet's edges come from. SQLAlchemy and requests load only if they are needed."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -33,12 +33,11 @@ class ApiDown(ZsarError):
 class ConceptNet:
     """`about(terms)` gives each term's edges in both directions, sorted; unknown terms are left out.
 
-    A dump also gives `everything`. An API may have a source to use `instead`, should it be down.
+    An API may have a source to use `instead`, should it be down.
     """
 
     origin: str
     about: Callable[[Collection[str]], dict[str, list[Assertion]]]
-    everything: Callable[[], Iterator[Assertion]] | None = None
     instead: "Callable[[], ConceptNet] | None" = None
 
 
@@ -63,9 +62,7 @@ def open_conceptnet(
         dumps = [] if choice == "api" else [import_dump(choice)]
     if dumps:
         origin = "dump " + "+".join(dump.sha256[:16] for dump in dumps)
-        return ConceptNet(
-            origin, lambda terms: store.dump_assertions(dumps, terms), partial(store.all_assertions, dumps)
-        )
+        return ConceptNet(origin, lambda terms: store.dump_assertions(dumps, terms))
     if choice == "stored":
         return ConceptNet("api", lambda terms: {t: found for t, found in store.api_answers(terms).items() if found})
     from kg.conceptnet.api import Api

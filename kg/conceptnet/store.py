@@ -108,14 +108,6 @@ class Store:
                         found[row[position]].append(Assertion(*row))
         return {term: edges for term, rows in found.items() if (edges := merged(rows))}
 
-    def all_assertions(self, dumps: Collection[Dump]) -> Iterator[Assertion]:
-        """As they are stored, always in the same order."""
-        columns = _edges.c.start, _edges.c.relation, _edges.c.end
-        with self._transaction() as database:
-            for dump in dumps:
-                query = sql.select(*columns, _edges.c.weight).where(_edges.c.dump == dump.id).order_by(*columns)
-                yield from map(Assertion._make, database.execute(query))
-
     def api_answers(self, terms: Collection[str], api: str | None = None) -> dict[str, list[Assertion]]:
         """What `api`, or any server, said of each term that was asked about; an unknown term has []."""
         found: dict[str, list[Assertion]] = defaultdict(list)

@@ -13,8 +13,9 @@ from kg.graph import Graph
 from kg.kinds import MOTION_KINDS, name_and_kind
 from kg.labels import Label
 from kg.node_vectors import NodeVectors, VectorSource
+from kg.skip_gram import SkipGram
 from kg.vocabulary import Vocabulary
-from kg.word_vectors import SkipGram, WordVectors, load_word_vectors
+from kg.word_vectors import WordVectors, load_word_vectors
 from video.encoders.classifier import GOOGLENET
 from video.encoders.image_text import TEXT_TOKENS
 from video.encoders.weights import digest_of, locate
@@ -116,8 +117,7 @@ class Pipeline:
             "screened": True,  # see `Graph.hidden_nodes`
             "unknown_words": _report_unknown_words(graph, vectors),
         }
-        words = vectors.to_arrays() if isinstance(vectors, WordVectors) and is_skip_gram else {}
-        return dataclasses.replace(graph, made_from=made_from, word_table=words)
+        return dataclasses.replace(graph, made_from=made_from)
 
     def extend_graph(
         self, graph: Graph, labels: Sequence[Label], conceptnet: ConceptNet, edits: Sequence[Edit] = ()
@@ -129,6 +129,8 @@ class Pipeline:
         source: VectorSource
         if graph.word_table:
             source = WordVectors.from_arrays(graph.word_table)
+        elif graph.made_from["vectors"] == SKIP_GRAM:
+            source = SkipGram(self.vocabularies[0])
         else:
             source, identity = self._pretrained
             if identity != graph.made_from["vectors"]:
@@ -160,7 +162,7 @@ class Pipeline:
 
 def _report_unknown_words(graph: Graph, vectors: NodeVectors) -> dict[str, list[str]]:
     """For each node, the words of its name that have no vector."""
-    if not isinstance(vectors, WordVectors):
+    if not isinstance(vectors, WordVectors | SkipGram):
         return {}
     names = [*(Label(action).phrase for action in graph.actions), *(name_and_kind(node)[0] for node in graph.objects)]
     unknown = {

@@ -154,6 +154,7 @@ def new_network(graph: Graph, preset: Preset, seed: int) -> TSGCN:
             len(graph.objects),
             preset.widths,
             preset.attention_rank,
+            preset.score_power,
         )
     if preset.twin_start:
         network.instance_stream.load_state_dict(network.classifier_stream.state_dict())

@@ -7,7 +7,7 @@ B videos, T segments, O objects, C actions; E holds the node vectors, and P = D^
     instance stream     Z = GCN(a_o E_o, P of the objects alone), with a = Σ_t V'_t
     score               q_i = w_i · Σ_o M[i, o] Z_o, where M[i, o] is 1 if action i links to object o
 
-Each GCN layer is H' = LeakyReLU(P H W).
+V is the object scores, to the power `score_power`. Each GCN layer is H' = LeakyReLU(P H W).
 """
 
 import itertools
@@ -110,8 +110,11 @@ class SegmentAttention(nn.Module):
 class TSGCN(nn.Module):
     gain: Tensor
 
-    def __init__(self, dimensions: int, objects: int, widths: Sequence[int], attention_rank: int | None) -> None:
+    def __init__(
+        self, dimensions: int, objects: int, widths: Sequence[int], attention_rank: int | None, score_power: float = 1
+    ) -> None:
         super().__init__()
+        self.score_power = score_power
         sizes = list(itertools.pairwise([dimensions, *widths]))
         self.classifier_stream = nn.ModuleList(GraphConvolution(*size) for size in sizes)
         self.instance_stream = nn.ModuleList(GraphConvolution(*size) for size in sizes)
@@ -145,6 +148,7 @@ class TSGCN(nn.Module):
             by_sign = leaky_relu(layer.transform(by_sign), SLOPE)
 
         videos_at_once = len(scores) if scores.is_cuda else max(_CPU_PIECE_VALUES // (projected.numel() or 1), 1)
+        scores = scores.sign() * scores.abs() ** self.score_power
         for amounts in self.attention(scores).to(projected.dtype).T.split(videos_at_once, dim=1):
             scaled = amounts[field.senders, :, None] * projected[:, None]
             hidden = leaky_relu(aggregate(scaled, first_graph).squeeze(-2), SLOPE)
