@@ -43,6 +43,8 @@ _OTHER_SENSE_LEAD = 0.2
 _OTHER_SENSE_COSINE = 0.35
 _CLEAR_LEAD = 0.4  # enough for any object, and needed if a description has chosen the sense
 LOOSEST_PEER = 0.3
+# At the paper's size, an object with peers costs many times what one without does, so only near kin are joined.
+_LOOSEST_OBJECT_PEER = {"raw": -np.inf, "fitted": LOOSEST_PEER, "sharpened": 0.8}
 _SIMILAR_PEERS = 3
 _ROWS_AT_ONCE = 512
 
@@ -161,7 +163,7 @@ def conceptnet_object_edges(
             other = by_term.get(far, by_term.get(singular(far)) if far.endswith("s") else None)
             if other is not None and other != index and assertion.is_support:
                 cosine = float(directions[index] @ directions[other])
-                if weighting == "raw" or cosine >= LOOSEST_PEER:
+                if cosine >= _LOOSEST_OBJECT_PEER[weighting]:
                     yield conceptnet_peer(
                         Node("object", names[index]),
                         Node("object", names[other]),

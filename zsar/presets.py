@@ -96,7 +96,7 @@ PAPER = Preset(
     learning_rate=1e-4,
     weight_decay=5e-4,
     batch_size=48,
-    epochs=5,
+    epochs=2,
     cosine_decay=False,
     score_power=0.5,
 )
