@@ -1,4 +1,5 @@
 import json
+import random
 import sqlite3
 import time
 
@@ -103,6 +104,47 @@ def test_the_api_is_paged_and_each_answer_is_asked_for_once(server):
     assert len(server.requests) == 5
 
 
+def hub_edges(count, relations):
+    pairs = [("/c/en/hub", f"/c/en/spoke_{number}")[:: 1 if number % 4 else -1] for number in range(count)]
+    return [(start, relations[n % len(relations)], end, 1.0 + (n % 50 == 0)) for n, (start, end) in enumerate(pairs)]
+
+
+@pytest.mark.parametrize(
+    ("count", "relations"),
+    [(3000, ["UsedFor"]), (3000, ["UsedFor", "IsA", "HasA"]), (14_000, ["IsA", "HasA", "PartOf"])],
+)
+def test_every_edge_is_found_though_ties_move_between_pages(server, tmp_path, count, relations):
+    server.edges, server.page_edges, server.shuffle = hub_edges(count, relations), 1000, random.Random(0).shuffle
+    whole = open_conceptnet(write_dump(tmp_path / "dump.csv", server.edges)).about(["hub"])
+    assert len(whole["hub"]) == count
+    assert ask(server, "hub") == open_store().api_answers(["hub"]) == whole
+
+
+def test_a_short_answer_is_used_but_never_kept(server, caplog):
+    server.edges, server.page_edges = hub_edges(14_000, ["IsA"]), 1000
+    assert 10_000 < len(ask(server, "hub")["hub"]) < 14_000 and "only some" in caplog.text
+    assert open_store().api_answers(["hub"]) == {}
+
+
+def test_a_long_answer_that_was_kept_unchecked_is_asked_for_again(server):
+    server.edges, server.page_edges = hub_edges(600, ["IsA"]), 1000
+    open_store().save_api_answer(server.url, "hub", [Assertion("hub", "IsA", f"spoke_{n}", 1) for n in range(400)])
+    assert len(ask(server, "hub")["hub"]) == 600
+
+
+def test_a_build_goes_on_with_the_dump_when_the_api_is_down(cli, server, no_pauses, tmp_path):
+    build = "kg", "build", "--labels", "archery", "--vectors", "skip-gram", "--scorer", "googlenet"
+    build += "--out", tmp_path / "graph", "--api-url", server.url
+    server.always = 502
+    with serving() as mirror:
+        mirror.file = write_dump(tmp_path / "dump.csv", [("/c/en/bow", "UsedFor", "/c/en/archery", 2.5)]).read_bytes()
+        assert "--conceptnet dump" in cli(*build, "--dump-url", mirror.url, "--conceptnet", "api", status=1).err
+        assert not mirror.requests
+        assert "HTTP 502). Going on with its dump" in cli(*build, "--dump-url", f"{mirror.url}/dump.csv").err
+    links = cli("kg", "show", tmp_path / "graph", "archery", "--format", "json").json
+    assert [(link["node"], link["conceptnet_weight"]) for link in links if link["conceptnet_weight"]] == [("bow", 2.5)]
+
+
 @pytest.mark.parametrize("fault", [502, "drop", "html", "hang"])
 def test_a_passing_fault_is_retried(server, no_pauses, monkeypatch, fault):
     monkeypatch.setattr(api, "_TIMEOUT_SECONDS", 0.5)
@@ -167,8 +209,8 @@ def test_recorded_pages_parse_and_have_the_shape_that_the_test_server_gives(shar
     pages = [json.loads((shared("conceptnet/api") / f"node-apples-page{n}.json").read_text()) for n in range(1, 5)]
     parsed = [api.parse_page(page) for page in pages]
     assert [offset for _, offset in parsed] == [20, 40, 60, 0]
-    assert all("apples" in (edge.start, edge.end) for edges, _ in parsed for edge in edges)
-    assert sum(len(edges) for edges, _ in parsed) > 40
+    assert all("apples" in (edge.start, edge.end) for edges, _ in parsed for edge in edges.values() if edge)
+    assert sum(len(edges) for edges, _ in parsed) == 74
     ours, recorded = api_edge(*EDGES[0]), pages[0]["edges"][0]
     assert ours.keys() <= recorded.keys()
     assert all(ours[part].keys() <= recorded[part].keys() for part in ("start", "end", "rel"))

@@ -81,10 +81,10 @@ def test_paper_builds_repeat_in_a_fresh_home(dump, tmp_path, monkeypatch):
     (graph := zsar.build_graph(LABELS, preset="paper", conceptnet=dump)).save(tmp_path / "other")
     assert (tmp_path / "one").read_bytes() == (tmp_path / "other").read_bytes()
     assert graph.vectors.shape[1] == 500
-    assert len(graph.object_links("zorbling")) == 10
+    assert len(graph.object_links("zorbling")) == 20
     assert len(zsar.build_graph(["rowing"], preset="paper", conceptnet="none").objects) == 100
     assert graph.made_from["unknown_words"]["zorbling"] == ["zorbling"]
-    assert [link.weight for link in graph.object_links("playing guitars")["acoustic guitar"]] == [2]
+    assert [link.conceptnet_weight for link in graph.object_links("playing guitars")["acoustic guitar"]] == [2]
 
 
 @pytest.mark.parametrize(

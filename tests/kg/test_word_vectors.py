@@ -10,7 +10,11 @@ import pytest
 from gensim import downloader
 from gensim.models import KeyedVectors
 
+import zsar
+from kg.conceptnet.assertions import Assertion
 from kg.labels import Label
+from kg.skip_gram import SkipGram
+from kg.vocabulary import Vocabulary
 from kg.word_vectors import load_word_vectors
 from zsar_base.errors import ZsarError
 
@@ -62,3 +66,22 @@ def test_gensim_data_is_fetched_without_running_its_script(tmp_path, monkeypatch
         with pytest.raises(ZsarError, match="no vectors of that name"):
             load_word_vectors("some-text")
         server.shutdown()
+
+
+def test_the_shipped_skip_gram_vectors_link_actions_to_their_things():
+    things = {"playing the violin": "violin", "kayaking": "canoe", "mopping floors": "swab", "skiing": "ski"}
+    graph = zsar.build_graph(list(things), preset="paper", conceptnet="none")
+    for label, thing in things.items():
+        assert thing in list(graph.object_links(label))[:3]
+        assert sum(link.weight**2 for link in graph.links(label)) == pytest.approx(1, abs=1e-3)
+
+
+def test_a_compound_is_found_without_its_space_and_conceptnet_places_an_unknown_word():
+    vectors = SkipGram(Vocabulary.of_names(["drum"]))
+    joined, spaced = vectors.of_labels([Label("shotput"), Label("shot put")])
+    assert joined @ spaced > 0.8
+    informed = vectors.informed_by([Assertion("zorbling", "RelatedTo", "drum", 1)])
+    (drum,) = vectors.of_objects(["drum"])
+    assert (
+        informed.of_labels([Label("zorbling")])[0] @ drum > 0.9 > 0.2 > vectors.of_labels([Label("zorbling")])[0] @ drum
+    )

@@ -77,17 +77,21 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(206 if start else 200, server.file[start:], cut=fault == "cut")
 
     def page(self, query):
-        offset, limit = int(query.get("offset", 0)), min(int(query["limit"]), 3)
+        """As the real server does, it sorts by weight anew for each page, in no set order among equals."""
+        server = self.server
+        offset, limit = int(query.get("offset", 0)), min(int(query["limit"]), server.page_edges)
+        ends = [(query["node"], "/c"), ("/c", query["node"])] if "node" in query else [(query["start"], query["end"])]
         edges = [
             edge
-            for edge in map(api_edge, *zip(*EDGES, strict=True))
-            if query["node"] in (edge["start"]["term"], edge["end"]["term"])
-        ]
-        page = {"edges": edges[offset : offset + limit]}
+            for edge in server.edges
+            if any(f"{edge[0]}/".startswith(f"{start}/") and f"{edge[2]}/".startswith(f"{end}/") for start, end in ends)
+            and query.get("rel", f"/r/{edge[1]}") == f"/r/{edge[1]}"
+        ][:10_000]
+        server.shuffle(edges)
+        edges.sort(key=lambda edge: -edge[3])
+        page = {"edges": [api_edge(*edge) for edge in edges[offset : offset + limit]]}
         if offset + limit < len(edges):
-            page["view"] = {
-                "nextPage": f"/query?node={query['node']}&other=/c/en&offset={offset + limit}&limit={limit}"
-            }
+            page["view"] = {"nextPage": f"/query?node={query.get('node')}&offset={offset + limit}&limit={limit}"}
         return page
 
     def answer(self, status, body, headers=None, cut=False):
@@ -106,6 +110,7 @@ def serving():
     """`faults` are served in turn before `always`; None is a proper answer. Other paths serve `file`."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.faults, server.always, server.file = [], [], None, b""
+        server.edges, server.page_edges, server.shuffle = EDGES, 3, lambda edges: None
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

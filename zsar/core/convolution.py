@@ -27,7 +27,11 @@ def aggregate(features: Tensor, graph: Tensor | SparseGraph) -> Tensor:
 def pointwise(features: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x Wᵀ + b over the last axis. torch's convolutions use AVX-512 on every CPU that has it, and its matrix products
     only on some, so there a large product runs as a 1x1 convolution. Elsewhere its gradient is slower that way."""
-    if features.is_cuda or torch.backends.cpu.get_cpu_capability() != "AVX512" or features.numel() * len(weight) < 2**24:
+    if (
+        features.is_cuda
+        or torch.backends.cpu.get_cpu_capability() != "AVX512"
+        or features.numel() * len(weight) < 2**24
+    ):
         return nn.functional.linear(features, weight, bias)
     image = features.reshape(1, -1, 1, features.shape[-1]).permute(0, 3, 1, 2)
     result = nn.functional.conv2d(image, weight[:, :, None, None], bias)

@@ -8,6 +8,7 @@ import pytest
 
 import media
 import zsar
+from conceptnet_server import serving, write_dump
 from zsar.zero_shot.evaluation.metrics import Outcome
 
 RESNET = "timm/resnet18.a1_in1k"
@@ -37,14 +38,17 @@ def make(request, target, **variables):
     ids=["modern", "paper"],
 )
 @pytest.mark.slow
-def test_the_three_make_targets(request, dataset, tmp_path, variables, methods):
+def test_the_three_make_targets(request, own_store, dataset, tmp_path, variables, methods):
     variables = variables | {
         "DATA": dataset,
         "OUT": (out := tmp_path / "it's out"),
-        "CONCEPTNET": "none",
         "MAX_SPLITS": 2,
     }
-    table = [make(request, target, **variables) for target in ("build-kg", "extract-objects", "evaluate")][-1]
+    with serving() as api, serving() as mirror:
+        api.always, mirror.file = 502, write_dump(tmp_path / "dump.csv").read_bytes()
+        variables |= {"API_URL": api.url, "DUMP_URL": f"{mirror.url}/dump.csv"}
+        table = [make(request, target, **variables) for target in ("build-kg", "extract-objects", "evaluate")][-1]
+    assert api.requests and len(mirror.requests) == 1
     graph, results = zsar.Graph.load(out / "graph"), json.loads((out / "results.json").read_text())
     matrices = [np.load(path) for path in (out / "features").rglob("*.npz")]
     assert len(matrices) == 16
