@@ -131,6 +131,7 @@ CASES = {
     "search": Case(STILLS, "search in cycling", "search('in', 'cycling')"),
     "search, again": Case(SCORED, "search in cycling", "search('in', 'cycling')", True),
     "extract": Case(STILLS, "extract in", "extract('in')"),
+    "embed": Case(STILLS, "embed in --out a.npz", "embed('in').save('b.npz')"),
     "calibrate": Case(SCORED, "calibrate in", "calibrate('in')", True),
     "train": Case(SCORED, "train in --out a", "train('in', 'b')", True),
     "evaluate": Case(SCORED, "evaluate in --max-splits 2", "evaluate('in', max_splits=2)", True),

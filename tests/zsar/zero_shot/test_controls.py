@@ -69,7 +69,7 @@ def test_what_an_evaluation_lacks_is_said(cli, dataset, tmp_path):
 
 def test_intervals_are_over_classes():
     truth = np.repeat(np.arange(10), 100)
-    right, wrong_on_one = (Outcome(truth, predicted, None, None) for predicted in (truth, np.maximum(truth, 1)))
+    right, wrong_on_one = (Outcome(truth, predicted, None, None, None) for predicted in (truth, np.maximum(truth, 1)))
     (comparison,) = compare({"tsgcn": [right], "tsgcn-no-graph": [wrong_on_one]}, seed=0)
     assert (comparison.difference, comparison.low, comparison.high) == pytest.approx((10, 0, 30))
 
