@@ -65,7 +65,9 @@ def motion_edges(
         known = defaultdict(list)
         for term, assertion in neighbours(concepts[label].whole, knowledge):
             is_tool = assertion.relation == "UsedFor" and term == assertion.start  # an archer's bow is not bowing
-            for index in names.called(term.replace("_", " ")) if assertion.relation in _RELATIONS and not is_tool else ():
+            for index in (
+                names.called(term.replace("_", " ")) if assertion.relation in _RELATIONS and not is_tool else ()
+            ):
                 if likeness[index] >= _SENSE_COSINE:
                     known[index].append(assertion)
         likeness[list(known)] += np.clip(_KNOWN_AT_MOST - likeness[list(known)], 0, _KNOWN_BONUS)

@@ -38,7 +38,11 @@ def check_options(words):
     command.make_context("zsar", words)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[pytest.mark.long] * (page.stem in ("videos", "skeletons"))) for page in PAGES],
+    ids=lambda page: page.name,
+)
 @pytest.mark.slow
 def test_examples_run_and_links_resolve(cli, workspace, page):
     text, names = page.read_text(encoding="utf-8"), {}

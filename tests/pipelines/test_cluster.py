@@ -39,6 +39,7 @@ def busy_workers(cluster):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_two_nodes_give_the_local_features_though_a_worker_is_killed(cli, cluster, dataset, tmp_path):
     for copy in "abc":
         shutil.copytree(dataset, tmp_path / "videos" / copy)
@@ -84,6 +85,7 @@ def test_two_nodes_give_the_local_features_though_a_worker_is_killed(cli, cluste
 
 @pytest.mark.parametrize("cluster", [{"num_gpus": 1}], indirect=True)
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_gpu_on_one_node_leaves_no_other_idle(cli, cluster, dataset):
     worked_on = set()
 
