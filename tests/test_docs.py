@@ -40,7 +40,10 @@ def check_options(words):
 
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(page, marks=[pytest.mark.long] * (page.stem in ("videos", "skeletons"))) for page in PAGES],
+    [
+        pytest.param(page, marks=[pytest.mark.long] * (page.stem in ("videos", "skeletons", "datasets")))
+        for page in PAGES
+    ],
     ids=lambda page: page.name,
 )
 @pytest.mark.slow
@@ -65,6 +68,7 @@ def test_the_api_reference_is_current_and_no_call_hides_its_options():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_docstrings_examples_run(workspace):
     Path("labels.txt").write_text("1 ApplyLipstick\n2 Archery")
     runner, names = doctest.DocTestRunner(), {"np": np, "zsar": zsar, "skeleton": zsar.skeleton}

@@ -105,6 +105,7 @@ def test_a_gpu_on_one_node_leaves_no_other_idle(cli, cluster, dataset):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_local_cluster_starts_and_an_absent_one_is_reported(cli, own_home, dataset, tmp_path, monkeypatch):
     (tmp_path / "video.py").write_text("raise SystemExit('a script of the user, not our package')")
     monkeypatch.chdir(tmp_path)

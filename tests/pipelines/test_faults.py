@@ -172,6 +172,7 @@ def test_every_part_of_the_home_is_counted(dataset):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_results_are_saved_though_nobody_reads_the_output(dataset, tmp_path):
     process = start("evaluate", dataset, "--max-splits", 1, "--out", tmp_path / "results.json")
     process.stdout.close()

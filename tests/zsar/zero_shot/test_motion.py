@@ -143,6 +143,7 @@ def test_a_still_is_ranked_as_if_there_were_only_objects(dataset):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_known_action_is_evidence_with_its_time(cli, footage):
     options = footage / "bikes.mp4", "--labels", "cycling, swimming", "--effort", "full"
     (result,) = cli("classify", *options, "--evidence", "objects, actions", "--format", "json").json
@@ -179,6 +180,7 @@ def test_a_fall_is_found_when_it_happens_and_walking_is_not_one(shared):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("labels", [["sit", "stand"], ["sitting down", "standing up"]])
+@pytest.mark.long
 def test_sitting_down_played_backwards_is_standing_up(shared, labels):
     clip = shared("jhmdb_more/sit/TrumanShow_sit_f_nm_np1_le_med_37.mp4")
     frames = np.stack([pixels for _, pixels in zsar.frames(clip)])
