@@ -23,7 +23,7 @@ from zsar.zero_shot.data.matrices import Matrix
 from zsar.zero_shot.graphs import as_graph, preset_for
 from zsar.zero_shot.scoring.observations import Panel
 from zsar.zero_shot.scoring.pipeline import Pipeline
-from zsar.zero_shot.spreading import Spread
+from zsar.zero_shot.spreading import Spread, check_spread
 from zsar_base import progress
 from zsar_base.errors import UsageError
 from zsar_base.files import PathLike, claim_folder, distinct_paths, one_or_many
@@ -90,8 +90,7 @@ def extract(
         raise UsageError("writing matrices needs a graph, which names their objects")
     loaded = None if graph is None else as_graph(graph)
     pipeline = Pipeline(preset_for(preset, loaded), engine)
-    if spread and pipeline.engine.scorers:
-        raise UsageError("a cluster loads the preset's scorer, so it cannot use an engine's own")
+    check_spread(spread, engine)
     origins, names = _inputs(list(one_or_many(paths)), frame_folders, class_file)
     panel = Panel(pipeline.scorers, loaded) if loaded and out is not None else None
     made_from = {"scorer": pipeline.scorer_record(), "graph": loaded.digest if loaded else None}

@@ -39,9 +39,9 @@ from zsar.zero_shot.evaluation.protocols import (
 from zsar.zero_shot.evaluation.tables import as_latex, as_markdown, tables_of
 from zsar.zero_shot.evaluation.trials import TrialResult, TrialRunner
 from zsar.zero_shot.scoring.effort import ROUNDS, sees_motion
-from zsar.zero_shot.spreading import Spread
+from zsar.zero_shot.spreading import Spread, check_spread
 from zsar_base import progress
-from zsar_base.errors import UsageError, ZsarError, check_at_least, check_choice, parsing
+from zsar_base.errors import ZsarError, check_at_least, check_choice, parsing
 from zsar_base.files import PathLike, read_json, replacing, writable
 from zsar_base.spreadsheet import write_csv
 
@@ -155,8 +155,7 @@ def evaluate(
         listed = (splits if isinstance(splits, list) else read_splits(splits, dataset.classes))[:max_splits]
         protocol = protocol or ("50/50" if listed[0].seen else "all-class")
 
-    if spread and engine and engine.scorers:
-        raise UsageError("a cluster loads the preset's scorer, so it cannot use an engine's own")
+    check_spread(spread, engine)
     if predictions is not None:
         writable(predictions)
     own = None if scores is None else OwnScores(scores, dataset)
