@@ -55,7 +55,10 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 def _exit_interrupted(*cause: object) -> None:
     show_cursor = b"\x1b[?25h" if os.isatty(2) else b""
-    os.write(2, show_cursor + b"Interrupted. Scored videos are kept, and a `train` command resumes when repeated.\n")
+    advice = (
+        b"" if sys.argv[1:2] == ["watch"] else b" Scored videos are kept, and a `train` command resumes when repeated."
+    )
+    os.write(2, show_cursor + b"Interrupted." + advice + b"\n")
     os._exit(_INTERRUPTED)  # without waiting for threads in the middle of a long video
 
 

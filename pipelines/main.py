@@ -20,6 +20,7 @@ app = typer.Typer(
 for command in (
     videos.classify,
     videos.timeline,
+    videos.watch,
     videos.search,
     research.extract,
     research.embed,

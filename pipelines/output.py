@@ -4,12 +4,16 @@ import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Literal, TextIO
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 from pipelines.console import printable
 from zsar.results import json_of, rows_of
 from zsar_base.spreadsheet import write_csv
+
+if TYPE_CHECKING:
+    from zsar.zero_shot.watching import Event
 
 OutputKind = Literal["table", "json", "csv"]
 Rows = list[dict[str, Any]]
@@ -52,6 +56,29 @@ def show_each(results: Iterable[Any], format: OutputKind, as_text: Callable[[Any
             write_table(list(_rows(results)), file)
         file.seek(0)
         shutil.copyfileobj(file, sys.stdout)
+
+
+def show_at_once(events: Generator["Event", None, None], format: OutputKind) -> None:
+    """A line for each, as it comes."""
+    with closing(events):
+        if format == "csv":
+            write_csv(_flushing(_rows(events)), sys.stdout)
+            return
+        for event in _flushing(events):
+            score = "" if event.score is None else f"  ({event.score:.2f})"
+            line = f"{clock(event.seconds):>10}  {event.event:5}  {printable(event.label)}{score}"
+            print(json.dumps(json_of(event)) if format == "json" else line)
+
+
+def clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return (f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else str(minutes)) + f":{tenths / 10:04.1f}"
+
+
+def _flushing(results: Iterable[Any]) -> Iterator[Any]:
+    for result in results:
+        yield result
+        sys.stdout.flush()
 
 
 def write_table(rows: Rows, file: TextIO, title: str | None = None) -> None:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -25,7 +25,7 @@ STUCK_SECONDS = 30.0
 _WATCHDOG_WAITS = 30
 
 
-class _Process:
+class DecodingProcess:
     """One decoding process. Its replies are a kind and a value; see `video.worker`."""
 
     def __init__(self) -> None:
@@ -43,13 +43,19 @@ class _Process:
         )
 
     def ask(self, video: str, *request: object) -> Iterator[Any]:
+        self.send(*request)
+        yield from self.answers(video)
+
+    def send(self, *request: object) -> None:
         assert self.child.stdin
         self.busy = True
         with suppress(OSError):  # a dead process shows on reading
             pickle.dump(request, self.child.stdin)
             self.child.stdin.flush()
+
+    def answers(self, video: str, *, may_be_silent: bool = False) -> Iterator[Any]:
         while self.busy:
-            kind, value = self._reply(video)
+            kind, value = self._reply(video, may_be_silent)
             self._is_started = True
             self.busy = kind in ("value", "alive")
             if kind == "unreadable":
@@ -62,7 +68,7 @@ class _Process:
             if kind == "value":
                 yield value
 
-    def _reply(self, video: str) -> tuple[str, Any]:
+    def _reply(self, video: str, may_be_silent: bool) -> tuple[str, Any]:
         assert self.child.stdout
         replied, is_stuck = threading.Event(), threading.Event()
 
@@ -72,7 +78,8 @@ class _Process:
                 is_stuck.set()
                 self.child.kill()
 
-        threading.Thread(target=watch, daemon=True).start()
+        if not may_be_silent:
+            threading.Thread(target=watch, daemon=True).start()
         try:
             return pickle.load(self.child.stdout)
         except (EOFError, pickle.UnpicklingError):
@@ -92,7 +99,7 @@ class _Process:
         self._messages.close()
 
 
-_idle: list[_Process] = []
+_idle: list[DecodingProcess] = []
 
 
 @atexit.register
@@ -106,7 +113,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class OpenVideo:
-    def __init__(self, process: _Process, path: str, reader: ReaderName, name: str) -> None:
+    def __init__(self, process: DecodingProcess, path: str, reader: ReaderName, name: str) -> None:
         self._process, self._name = process, name
         self.times: FrameTimes
         (self.times,) = process.ask(name, "open", Path(path).absolute(), reader)
@@ -119,9 +126,23 @@ class OpenVideo:
 @contextmanager
 def open_video(path: str, reader: ReaderName = "pyav", name: str | None = None) -> Iterator[OpenVideo]:
     """Open a video, an image or a folder of frames. Failing that, a `VideoError` calls it `name`."""
-    process = _borrow()
-    try:
+    with _borrowed() as process:
         yield OpenVideo(process, path, reader, name or path)
+
+
+def sound_of(
+    path: str, times: FrameTimes, start_seconds: float, end_seconds: float
+) -> Generator[np.ndarray, None, None]:
+    """Pieces of a video file's sound, as float32 stereo [2, n]; none if it has none."""
+    with _borrowed() as process:
+        yield from process.ask(path, "sound", Path(path).absolute(), times.origin_seconds, start_seconds, end_seconds)
+
+
+@contextmanager
+def _borrowed() -> Iterator[DecodingProcess]:
+    process = _idle_or_new()
+    try:
+        yield process
     finally:
         if process.busy:
             process.stop()
@@ -129,9 +150,9 @@ def open_video(path: str, reader: ReaderName = "pyav", name: str | None = None) 
             _idle.append(process)
 
 
-def _borrow() -> _Process:
+def _idle_or_new() -> DecodingProcess:
     with suppress(IndexError):
         while (process := _idle.pop()).child.poll() is not None:
             process.stop()
         return process
-    return _Process()
+    return DecodingProcess()

@@ -8,14 +8,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from video import stillness
 from video.decoder import ReaderName
-from video.encoders.base import Encoder
+from video.encoders.base import Encoder, encoded
 from video.errors import VideoError
 from video.runtime import Runtime
 from video.sampling import SEGMENTS, Sampling
 from video.sources import Source, Video
 from zsar_base.cache import Cache
-from zsar_base.errors import UsageError
 from zsar_base.forks import unforked
 
 Result = TypeVar("Result")
@@ -34,6 +34,8 @@ class CachedVideo(Video):
     def __init__(self, source: Source, reader: ReaderName, cache: Cache) -> None:
         super().__init__(source, reader)
         self._cache = cache
+        self.identity = self.identity_in(cache)
+        self.callback(cache.record_uses)
         self._plans: dict[str, np.ndarray] = {}
         # All that was read from the cache or added to it, if set. Another machine can then take it over.
         self.entries_used: CacheEntries | None = None
@@ -57,6 +59,17 @@ class CachedVideo(Video):
             self.entries_used["segments"] |= self._plans
         return np.stack([known[span] for span in spans])
 
+    def moments(self, encoder: Encoder, segments: range, of: int) -> np.ndarray:
+        """As `features`, for following a video through time: while the picture stays the same, so does the feature."""
+        if encoder.sampling != Sampling():
+            return self.features(encoder, segments, of)
+        key = f"{self.identity}|{encoder.framing}|{segments}|{of}|{stillness.VERSION}"
+        if (stand_ins := self._cache.get("stand-ins", key)) is None:
+            stand_ins = np.array(list(self._score_changes(encoder, segments, of)))
+            self.check_unchanged()
+            self._cache.put("stand-ins", {key: stand_ins})
+        return self.features(encoder, [segments[int(position)] for position in stand_ins], of)
+
     def sample(self, encoder: Encoder, segments: Sequence[int] | None = None) -> np.ndarray:
         """As `features`, for judging the whole video: a segment that shows nothing gives way to one that does."""
         chosen = np.array(range(SEGMENTS) if segments is None else segments)
@@ -75,13 +88,27 @@ class CachedVideo(Video):
         spans = self._spans(encoder, range(SEGMENTS), SEGMENTS)
         return all(self._cache.get("frames", self._key(encoder, span)) is not None for span in spans)
 
+    def _score_changes(self, encoder: Encoder, segments: range, of: int) -> Iterator[int]:
+        """For each segment, the position of the latest one that showed a change. Those are scored on the way."""
+        spans = self._spans(encoder, segments, of)
+        changes, positions, latest = stillness.Changes(), itertools.count(), 0
+        for batch in self.read([span.start for span in spans], encoder.framing):
+            unscored = {}
+            for frame, position in zip(batch, positions, strict=False):
+                if changes.is_new(frame):
+                    latest = position
+                    if self._cache.get("frames", key := self._key(encoder, spans[position])) is None:
+                        unscored[key] = frame
+                yield latest
+            if unscored:
+                features = encoded(encoder, np.stack(list(unscored.values()))[:, None])
+                self.check_unchanged()
+                self._cache.put("frames", dict(zip(unscored, features, strict=True)))
+
     def _encoded(self, encoder: Encoder, numbers: Sequence[int]) -> Iterator[np.ndarray]:
         """The feature of the view around each frame."""
         for views in self._views(encoder, numbers):
-            features = np.asarray(encoder.encode(views), np.float32)
-            if features.ndim != 2 or len(features) != len(views) or not np.isfinite(features).all():
-                raise UsageError(f"{encoder.name}: encode must give finite [{len(views)}, D], not {features.shape}")
-            yield from features
+            yield from encoded(encoder, views)
 
     def _views(self, encoder: Encoder, numbers: Sequence[int]) -> Iterator[np.ndarray]:
         sampling = encoder.sampling

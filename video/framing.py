@@ -41,7 +41,9 @@ class Scaling:
     """Keep the whole picture and its shape, with the shorter side at `side` pixels if that is given."""
 
     side: int | None = None
+    may_enlarge: bool = True
 
     def apply(self, picture: Image.Image) -> np.ndarray:
         factor = self.side / min(picture.size) if self.side else 1
+        factor = factor if self.may_enlarge else min(factor, 1)
         return np.asarray(picture.resize((round(picture.width * factor), round(picture.height * factor))))

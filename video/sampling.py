@@ -7,6 +7,7 @@ import numpy as np
 
 SEGMENTS = 16
 ASSUMED_FRAME_RATE = 25.0
+SAMPLE_RATE = 48_000  # of all sound, once it is decoded
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,14 @@ class Sampling:
 
 @dataclass(frozen=True)
 class FrameTimes:
-    """When each frame appears, in display order, counting from 0."""
+    """When each frame appears, in display order, counting from 0.
+
+    `origin_seconds` is the first frame's time by the file's own clock, if it has a steady one.
+    """
 
     start_seconds: np.ndarray
     duration_seconds: float
+    origin_seconds: float | None = None
 
     def __post_init__(self) -> None:
         starts = self.start_seconds
@@ -46,6 +51,10 @@ class FrameTimes:
 
     def __len__(self) -> int:
         return len(self.start_seconds)
+
+    @property
+    def frames_per_second(self) -> float:
+        return len(self) / self.duration_seconds
 
     def frames_at(self, seconds: np.ndarray) -> list[int]:
         """The frame on screen at each time; before the start, the first."""

@@ -7,7 +7,7 @@ import math
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
@@ -22,8 +22,9 @@ from video.errors import Unreadable, VideoError
 from video.framing import Framing, Scaling
 from video.paths import find_videos, frame_files
 from video.sampling import ASSUMED_FRAME_RATE, FrameTimes
+from zsar_base.cache import Cache
 from zsar_base.errors import UsageError, check_at_least, first_line
-from zsar_base.files import PathLike, fingerprint, one_or_many, sha256_of
+from zsar_base.files import PathLike, fingerprint, one_or_many
 
 # A path; a file's bytes; a binary file object; or uint8 RGB frames [T, H, W, 3].
 VideoLike = PathLike | bytes | BinaryIO | np.ndarray
@@ -84,16 +85,19 @@ class Video(ExitStack):
         self._reader = reader
         self._decoder: OpenVideo | _ArrayDecoder | None = None
         self._path = source.name
-        if isinstance(source.content, np.ndarray):
-            array = np.ascontiguousarray(source.content)
-            digest = f"{array.shape}|{array.dtype}|{hashlib.sha256(array.data).hexdigest()}"
-        elif isinstance(source.content, str | os.PathLike):
-            digest = self._fingerprint()
-        else:
+        if not isinstance(source.content, np.ndarray | str | os.PathLike):
             self._path = self._spooled(source.content)
-            digest = sha256_of(self._path)
-        # Equal only for equal frames at equal times.
-        self.identity = f"{reader}-{_READERS_VERSION}|{digest}|{source.frame_rate if source.lacks_times else None}"
+        self._first_state = self._of_each_file(fingerprint)
+
+    def identity_in(self, cache: Cache) -> str:
+        """Equal only for equal frames at equal times, whatever the file is called."""
+        if isinstance(self._source.content, np.ndarray):
+            array = np.ascontiguousarray(self._source.content)
+            contents = f"{array.shape}|{array.dtype}|{hashlib.sha256(array.data).hexdigest()}"
+        else:
+            contents = self._of_each_file(cache.contents_hash)
+        frame_rate = self._source.frame_rate if self._source.lacks_times else None
+        return f"{self._reader}-{_READERS_VERSION}|{contents}|{self._source.lacks_times}|{frame_rate}"
 
     @property
     def was_decoded(self) -> bool:
@@ -111,7 +115,7 @@ class Video(ExitStack):
         return self._opened().read(numbers, framing)
 
     def check_unchanged(self) -> None:
-        if isinstance(self._source.content, str | os.PathLike) and self._fingerprint() not in self.identity:
+        if self._of_each_file(fingerprint) != self._first_state:
             raise VideoError(self.name, "changed while it was being read")
 
     def _opened(self) -> "OpenVideo | _ArrayDecoder":
@@ -121,10 +125,12 @@ class Video(ExitStack):
             self._decoder = self.enter_context(open_video(self._path, self._reader, self.name))
         return self._decoder
 
-    def _fingerprint(self) -> str:
+    def _of_each_file(self, describe: Callable[[Path], str]) -> str:
+        if isinstance(self._source.content, np.ndarray):
+            return ""
         try:
             files = frame_files(Path(self._path)) if self._source.lacks_times else [Path(self._path)]
-            return hashlib.sha256(repr([fingerprint(file) for file in files]).encode()).hexdigest()
+            return hashlib.sha256(repr([describe(file) for file in files]).encode()).hexdigest()
         except (OSError, Unreadable, RuntimeError) as error:  # RuntimeError: a loop of symbolic links
             raise VideoError(self.name, first_line(error)) from error
 

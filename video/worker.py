@@ -4,13 +4,13 @@ Each request gets any number of "value" and "alive" replies, then one of "done",
 fault) and "fault" (the program is).
 """
 
+import io
 import itertools
 import os
 import pickle
-import sys
 import time
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,6 +23,7 @@ from video.paths import frame_files
 from video.readers.base import Reader
 from video.readers.images import ImageReader, open_picture
 from video.readers.pyav import PyAVReader
+from video.readers.sound import read_sound
 from zsar_base.errors import describe_fault, first_line
 
 # The next batch is decoded while the caller scores the last.
@@ -30,20 +31,27 @@ _BATCH_FRAMES = 8
 
 
 class Worker:
-    def __init__(self, replies: BinaryIO) -> None:
+    def __init__(self, requests: io.BufferedIOBase, replies: BinaryIO) -> None:
+        self._requests = requests
         self._replies = replies
         self._last_reply = time.monotonic()
         self._reader: Reader
 
-    def serve(self, requests: BinaryIO) -> None:
+    def serve(self) -> None:
+        jobs: dict[str, Callable[..., Iterator[object]]] = {
+            "open": self._open,
+            "read": self._read,
+            "sound": self._sound,
+            "stream": self._stream,
+        }
         self._reply("alive")
         while True:
             try:
-                request, *arguments = pickle.load(requests)
+                request, *arguments = pickle.load(self._requests)
             except EOFError:
                 return
             try:
-                for value in {"open": self._open, "read": self._read}[request](*arguments):  # type: ignore[operator]
+                for value in jobs[request](*arguments):
                     self._reply("value", value)
                 self._reply("done")
             except av.InvalidDataError:
@@ -77,6 +85,17 @@ class Worker:
         while batch := list(itertools.islice(frames, _BATCH_FRAMES)):
             yield batch
 
+    def _sound(self, path: Path, origin_seconds: float | None, start: float, end: float) -> Iterator[object]:
+        return read_sound(path, origin_seconds, start, end, self._heartbeat)
+
+    def _stream(self, address: str | None, per_second: float, largest_side: int) -> Iterator[object]:
+        """Whether it is a recording, then its frames. With no address, the video follows the request."""
+        from video.live.reader import StreamReader
+
+        reader = StreamReader(address or self._requests)
+        yield reader.is_recording
+        yield from reader.frames(per_second, largest_side)
+
     def _heartbeat(self) -> None:
         if time.monotonic() - self._last_reply > 1:
             self._reply("alive")
@@ -94,4 +113,4 @@ if __name__ == "__main__":
     # Their chatter is dropped, now that start-up has nothing more to report.
     for descriptor in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
-    Worker(channel).serve(sys.stdin.buffer)
+    Worker(os.fdopen(0, "rb"), channel).serve()

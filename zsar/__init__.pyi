@@ -36,5 +36,6 @@ from .zero_shot.searching import search as search
 from .zero_shot.timelines import timeline as timeline
 from .zero_shot.training import train as train
 from .zero_shot.tsgcn.model import Model as Model
+from .zero_shot.watching import watch as watch
 
 __version__: str

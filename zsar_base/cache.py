@@ -1,17 +1,24 @@
-"""The one cache: float32 vectors by kind and key, in SQLite. Any entry can be recomputed."""
+"""The one cache: float32 vectors by kind and key, in SQLite. Any entry can be recomputed.
+
+Rows are in the order of their last use: a used one gets a new `rowid`. Past the size limit, the first rows go.
+"""
 
 import hashlib
+import math
+import os
 import sqlite3
 import threading
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import xxhash
 
-from zsar_base.errors import ZsarError
-from zsar_base.files import why_unwritable
+from zsar_base.errors import UsageError, ZsarError
+from zsar_base.files import PathLike, fingerprint, is_settled, why_unwritable
 from zsar_base.forks import unforked
 from zsar_base.locks import SILENT_WAIT_SECONDS, announce_wait, locked
 
@@ -25,6 +32,17 @@ _SCHEMA = """
     PRAGMA synchronous = NORMAL;
     CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, kind TEXT, value BLOB);
 """
+_RENEW = "UPDATE entries SET rowid = (SELECT max(rowid) + 1 FROM entries) WHERE key = ?"
+_DROP_OLDEST = "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries ORDER BY rowid LIMIT 8)"
+_DEFAULT_GIGABYTES = "20"
+
+
+def size_limit() -> float:
+    """In bytes."""
+    with suppress(ValueError):
+        if 0 < (gigabytes := float(os.environ.get("ZSAR_CACHE_GB") or _DEFAULT_GIGABYTES)) <= math.inf:
+            return gigabytes * 1e9
+    raise UsageError("ZSAR_CACHE_GB must be a positive number of gigabytes, such as 0.5")
 
 
 class Cache:
@@ -34,10 +52,14 @@ class Cache:
         self._path = path
         self._lock = threading.RLock()
         self._database: sqlite3.Connection | None = None
+        self._limit_bytes = size_limit()
+        self._used: dict[bytes, None] = {}  # read since the last write
 
     def get(self, kind: str, key: str) -> np.ndarray | None:
-        query = "SELECT value FROM entries WHERE key = ?"
-        row = self._transact(lambda database: database.execute(query, (_digest(kind, key),)).fetchone())
+        query, digest = "SELECT value FROM entries WHERE key = ?", _digest(kind, key)
+        with unforked(), self._lock:
+            if row := self._transact(lambda database: database.execute(query, (digest,)).fetchone()):
+                self._used[digest] = None
         try:
             return None if row is None else np.frombuffer(zlib.decompress(row[0]), "<f4")
         except zlib.error:  # its checksum failed
@@ -48,7 +70,32 @@ class Cache:
             (_digest(kind, key), kind, zlib.compress(vector.astype("<f4").tobytes(), 1))
             for key, vector in vectors.items()
         ]
-        self._transact(lambda database: database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows))
+
+        def write(database: sqlite3.Connection) -> None:
+            self._renew_used(database)
+            database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+            self._trim(database)
+
+        self._transact(write)
+
+    def record_uses(self) -> None:
+        """Call after a piece of work that may only have read. It is worth neither a long wait nor an error."""
+        with unforked(), self._lock, suppress(sqlite3.OperationalError):
+            if self._used and self._database:
+                with self._database as database:
+                    self._renew_used(database)
+
+    def contents_hash(self, path: PathLike) -> str:
+        """Equal for equal files, wherever they are. A file is read again only once it may have changed."""
+        key, was_settled = fingerprint(path), is_settled(path)
+        if not Path(path).is_file():  # reading a pipe or a device might never end
+            return key
+        if (octets := self.get("contents", key)) is None:
+            with Path(path).open("rb") as file:
+                octets = np.frombuffer(hashlib.file_digest(file, xxhash.xxh3_128).digest(), np.uint8)
+            if was_settled:
+                self.put("contents", {key: octets})
+        return octets.astype(np.uint8).tobytes().hex()
 
     def clear(self) -> None:
         """In place, since another command may have the file open. A damaged file can only be deleted."""
@@ -64,6 +111,23 @@ class Cache:
             if self._database:
                 self._database.close()
             self._database = None
+
+    def _renew_used(self, database: sqlite3.Connection) -> None:
+        used, self._used = self._used, {}
+        database.executemany(_RENEW, zip(used))
+
+    def _trim(self, database: sqlite3.Connection) -> None:
+        def size(pages: str) -> int:
+            return math.prod(database.execute(f"PRAGMA {name}").fetchone()[0] for name in (pages, "page_size"))
+
+        has_dropped = False
+        while (
+            size("page_count") - size("freelist_count") > self._limit_bytes and database.execute(_DROP_OLDEST).rowcount
+        ):
+            has_dropped = True
+        # Freed pages are used again, so the file has to shrink only if the limit was lowered.
+        if has_dropped and size("page_count") > 1.25 * self._limit_bytes:
+            database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
 
     def _transact(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
         """Waits as long as another command holds the file: that one may only be suspended."""

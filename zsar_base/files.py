@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import tempfile
+import time
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -78,6 +79,11 @@ def fingerprint(path: PathLike) -> str:
     real = Path(path).resolve()
     status = real.stat()
     return f"{real}|{status.st_size}|{status.st_mtime_ns}|{status.st_ctime_ns}"
+
+
+def is_settled(path: PathLike) -> bool:
+    """Whether a further change would show in its `fingerprint`. Some file systems keep times to two seconds."""
+    return abs(time.time() - Path(path).stat().st_ctime) > 2
 
 
 def writable(path: PathLike) -> Path:

@@ -10,7 +10,7 @@ from typer import Argument, Option
 import zsar
 from pipelines import options
 from pipelines.option_groups import PresetChoice, with_preset_options
-from pipelines.output import show_each, top_for, write_table
+from pipelines.output import show_at_once, show_each, top_for, write_table
 from zsar.choices import Effort, Method
 
 if TYPE_CHECKING:
@@ -104,6 +104,32 @@ def timeline(
         from pipelines.reports import timeline_report
 
         timeline_report(video, spans, report)
+
+
+@with_preset_options
+def watch(
+    source: Annotated[
+        str, Argument(metavar="SOURCE", help="An RTSP or HTTP address, a file, or - for standard input.")
+    ],
+    *,
+    choice: PresetChoice,
+    labels: options.LabelText = None,
+    labels_file: options.LabelFile = None,
+    threshold: Annotated[float, Option(metavar="P", help="The chance above which a moment speaks for a label.")] = 0.4,
+    follow: Annotated[bool, Option("--follow", help="Wait at the end of a file for it to grow.")] = False,
+    frame_rate: options.FrameRate = None,
+    model: ModelFolder = None,
+    edits: options.EditFile = None,
+    conceptnet: options.StoredConceptNet = "stored",
+    format: options.OutputFormat = "json",
+) -> None:
+    """Print a line as each action starts and ends. It is no safety device: it misses events, and invents some.
+
+    Example: zsar watch rtsp://camera.local/stream --labels "falling, waving"
+    """
+    classifier = _classifier(labels, labels_file, choice, "fused", model, conceptnet, edits)
+    events = zsar.watch(source, classifier, threshold=threshold, follow=follow, frame_rate=frame_rate)
+    show_at_once(events, format)
 
 
 @with_preset_options

@@ -21,11 +21,13 @@ from zsar_base.files import PathLike
 EVERYONE = Coverage(per_second=15, most_people=8, least_size=0, detail=1)
 # Enough to tell a video's main movement, for under half the cost.
 FOREGROUND = Coverage(per_second=7, most_people=2, least_size=0.7, detail=0.6)
+# Enough to follow a fall, and no more than two slow cores can keep up with.
+LIVE = Coverage(per_second=10, most_people=2, least_size=0.5, detail=0.6)
 _STRETCH_SECONDS = 2
 # Larger frames are scaled down to this shorter side.
-_LARGEST_SIDE = 720
+LARGEST_SIDE = 720
 # Raise this when a video would give other tracks, so that cached ones are not reused.
-_VERSION = 2
+_VERSION = 3
 
 
 class PoseEstimator:
@@ -36,32 +38,36 @@ class PoseEstimator:
         weights = pose_weights(folder)
         has_detector = folder is not None and Path(folder, "config.json").expanduser().exists()
         detector = locate(str(folder) if has_detector else DETR, runtime.cache)
-        self._network, self._detector = PoseNetwork(weights), PersonDetector(detector, runtime)
+        self._network, self.detector = PoseNetwork(weights), PersonDetector(detector, runtime)
         # What a skeleton model keeps, to recognise the estimator later.
         self.record = {"name": weights.name if folder else "BlazePose", "digest": digest_of([weights], runtime.cache)}
         self._identity = f"{self.record['digest']}|{detector.digest()}|{_VERSION}"
 
     def people(self, video: Video, coverage: Coverage = EVERYONE) -> People:
-        key = f"{self._identity}|{coverage}|{video.identity}"
+        key = f"{self._identity}|{coverage}|{video.identity_in(self._runtime.cache)}"
         if (vector := self._runtime.cache.get("people", key)) is None:
             vector = self._followed(video, coverage).to_vector()
             video.check_unchanged()
             self._runtime.cache.put("people", {key: vector})
         return People.from_vector(vector)
 
+    def tracker(self, coverage: Coverage) -> Tracker:
+        return Tracker(self.detector, self._network, coverage)
+
     def _followed(self, video: Video, coverage: Coverage) -> People:
         times = video.times
         ((first,),) = video.read([0], Scaling())
         size = np.array(first.shape[1::-1])
-        reduced = np.round(size * min(_LARGEST_SIDE / size.min(), 1)).astype(int)
-        per_second = min(coverage.per_second, len(times) / times.duration_seconds)
+        reduced = np.round(size * min(LARGEST_SIDE / size.min(), 1)).astype(int)
+        per_second = min(coverage.per_second, times.frames_per_second)
         numbers = times.frames_at(np.arange(math.ceil(times.duration_seconds * per_second - 1e-6)) / per_second)
         framing = Framing(int(reduced[0]), int(reduced[1]), resample=Image.Resampling.BILINEAR.value)
         frames = chain.from_iterable(video.read(numbers, framing))
 
-        tracker = Tracker(self._detector, self._network, coverage._replace(per_second=per_second))
+        tracker = self.tracker(coverage._replace(per_second=per_second))
         stretches = math.ceil(len(numbers) / per_second / _STRETCH_SECONDS)
         while stretch := list(islice(frames, math.ceil(len(numbers) / stretches))):
-            tracker.advance(stretch)
+            tracker.follow(stretch)
+            tracker.end_stretch()
         tracks = sorted((track.scaled(size / reduced) for track in tracker.finish()), key=lambda each: -each.prominence)
         return People(tracks, tuple(size.tolist()), times.duration_seconds)

@@ -84,7 +84,7 @@ def windows_of(track: Track, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarra
     posed = track.seconds[track.has_pose]
     times = seconds[:, None] + np.linspace(-0.5, 0.5, WINDOW_FRAMES) * WINDOW_SECONDS
     held = times.clip(posed[0], posed[-1])
-    windows = track.joints_at(held.ravel())[:, BODY_JOINTS, :2].reshape(*times.shape, -1, 2)
+    windows = track.joints_at(held.ravel())[:, BODY_JOINTS, :2].reshape(*times.shape, len(BODY_JOINTS), 2)
     is_seen = np.isfinite(windows[:, :, _SHOULDERS, 0]).any(axis=-1) & (np.abs(held - times) < 0.06)
     return windows, is_seen.mean(axis=1) >= _LEAST_SHARE_SEEN
 

@@ -5,28 +5,36 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from video import stillness
+
 _THUMBNAIL = (80, 60)
 # In grey levels, between thumbnails.
 _NOISE, _CHANGE = 6, 12
-_CUT_CHANGE = 30
 # The share of a box that has to change.
 _MOVING_SHARE = 0.15
 _BUSY_SHARE = 0.005
+_STILLNESS_STRIDE = 3  # frames
 
 
 class Stretch:
     """`numbers` are the frames' places in the whole video."""
 
-    def __init__(self, frames: Sequence[np.ndarray] = (), previous: "Stretch | None" = None) -> None:
+    def __init__(self, previous: "Stretch | None" = None) -> None:
         first = previous.numbers.stop if previous else 0
-        self.numbers: range = range(first, first + len(frames))
-        self._frames = dict(zip(self.numbers, map(Image.fromarray, frames), strict=True))
-        self._thumbnails: dict[int, np.ndarray] = {
-            number: np.asarray(frame.convert("L").resize(_THUMBNAIL, Image.Resampling.BOX), np.int16)
-            for number, frame in self._frames.items()
-        }
+        self.numbers: range = range(first, first)
+        self._frames: dict[int, Image.Image] = {}
+        self._thumbnails: dict[int, np.ndarray] = {}
         if previous:
-            self._thumbnails |= {number: previous._thumbnails[number] for number in previous.numbers}
+            self._thumbnails = {number: previous._thumbnails[number] for number in previous.numbers}
+
+    def extend(self, frames: Sequence[np.ndarray]) -> range:
+        """Returns the numbers of these frames."""
+        added = range(self.numbers.stop, self.numbers.stop + len(frames))
+        self.numbers = range(self.numbers.start, added.stop)
+        for number, frame in zip(added, map(Image.fromarray, frames), strict=True):
+            self._frames[number] = frame
+            self._thumbnails[number] = np.asarray(frame.convert("L").resize(_THUMBNAIL, Image.Resampling.BOX), np.int16)
+        return added
 
     def __getitem__(self, number: int) -> Image.Image:
         return self._frames[number]
@@ -36,20 +44,31 @@ class Stretch:
         return number in self._thumbnails
 
     def has_cut(self, number: int, neighbour: int) -> bool:
-        return bool(np.median(self._change(number, neighbour)) > _CUT_CHANGE)
+        return stillness.is_cut(self._change(number, neighbour))
 
     def is_busy(self, ignored: Sequence[np.ndarray] = ()) -> bool:
         """Whether anything changes outside these boxes."""
         is_watched = np.ones(_THUMBNAIL[::-1], bool)
         for box in ignored:
-            is_watched[self._cells(box)] = False
+            is_watched[self._cells(box, is_watched)] = False
         changes = (self._change(self.numbers[0], number) for number in self.numbers)
         return any(np.mean(is_watched & (change > _CHANGE)) > _BUSY_SHARE for change in changes)
+
+    def sketch(self) -> np.ndarray:
+        return stillness.sketch(self[self.numbers[0]])
+
+    def is_still(self, numbers: range, sketch: np.ndarray, people: Sequence[np.ndarray]) -> bool:
+        """Whether these frames go on showing this sketch. Within these boxes, the least change counts."""
+        for number in numbers[::-_STILLNESS_STRIDE]:
+            changed = stillness.changed_cells(sketch, stillness.sketch(self[number]))
+            if not stillness.is_little(changed) or any(changed[self._cells(box, changed)].any() for box in people):
+                return False
+        return True
 
     def moves(self, number: int, box: np.ndarray) -> bool:
         """Whether what is in a box differs from both ends of the stretch. Someone who merely passes it spares one."""
         ends = {self.numbers[0], self.numbers[-1]} - {number}
-        changes = (self._change(number, end)[self._cells(box)] for end in ends)
+        changes = (self._change(number, end)[self._cells(box, self._thumbnails[end])] for end in ends)
         return all(np.mean(change > _CHANGE) > _MOVING_SHARE for change in changes)
 
     def is_unchanged_at(self, points: np.ndarray, number: int, other: int) -> np.ndarray:
@@ -59,9 +78,9 @@ class Stretch:
         )
         return self._change(number, other)[rows, columns] <= _NOISE
 
-    def _cells(self, box: np.ndarray) -> tuple[slice, slice]:
+    def _cells(self, box: np.ndarray, thumbnail: np.ndarray) -> tuple[slice, slice]:
         """The rows and columns of a thumbnail that a box touches."""
-        corners = box.clip(0) * np.tile(np.divide(_THUMBNAIL, self[self.numbers[0]].size), 2)
+        corners = box.clip(0) * np.tile(np.divide(thumbnail.shape[::-1], self[self.numbers[0]].size), 2)
         (left, top), (right, bottom) = np.floor(corners[:2]).astype(int), np.ceil(corners[2:]).astype(int)
         return slice(top, bottom), slice(left, right)
 

@@ -2,7 +2,7 @@
 
 Whoever is already known is followed through the stretch by the pose network alone. Unless nothing else moves, the
 detector then looks at its middle frame. Anyone new is followed from there, backwards and forwards, and continues a lost
-person if one was near.
+person if one was near. Once it has looked at a picture that stays the same, everyone keeps their pose until it changes.
 """
 
 import math
@@ -88,6 +88,10 @@ class _Person:
             self.boxes.pop(number, None)
         self.last_pose, self.last_seen, self.doubted_since = None, max(self.boxes, default=-1), None
 
+    def forget_before(self, first: float) -> None:
+        self.joints = {number: joints for number, joints in self.joints.items() if number >= first}
+        self.boxes = {number: box for number, box in self.boxes.items() if number >= first}
+
     def track(self, per_second: float) -> Track:
         numbers = sorted(self.boxes)
         joints = np.stack([self.joints.get(number, _NO_JOINTS) for number in numbers])
@@ -106,39 +110,74 @@ class Tracker:
         self._people: list[_Person] = []
         self._frames = Stretch()
         self._stretches_unseen = _MOST_UNSEEN
+        self._still_picture: np.ndarray | None = None
 
-    def advance(self, frames: Sequence[np.ndarray]) -> None:
-        """Take the next stretch."""
-        self._frames = Stretch(frames, self._frames)
-        first = self._frames.numbers[0]
-        self._retire(first - _MEMORY_SECONDS * self._per_second)
+    def follow(self, frames: Sequence[np.ndarray]) -> None:
+        """Add frames to the stretch, and follow those who are known through them."""
+        numbers = self._frames.extend(frames)
+        self._retire(numbers[0] - _MEMORY_SECONDS * self._per_second)
+        if self._still_picture is not None and self._shows_only(self._still_picture, numbers):
+            self._hold_poses(numbers)
+            return
+        self._still_picture = None
         for person in self._people:
             if person.last_pose:
-                self._follow(person, *person.last_pose, self._frames.numbers)
+                self._follow(person, *person.last_pose, numbers)
+
+    def end_stretch(self) -> None:
+        """Look for anyone new or lost."""
         self._stretches_unseen += 1
-        if self._stretches_unseen <= _MOST_UNSEEN and self._is_all_accounted_for():
-            return
-        self._stretches_unseen = 0
-        looked_at = [first + len(frames) // 2]
-        self._look_at(looked_at[0])
-        while len(looked_at) < _MOST_LOOKS and (number := self._middle_of_longest_gap(looked_at)) is not None:
-            self._look_at(number)
-            looked_at.append(number)
+        is_due = self._stretches_unseen > _MOST_UNSEEN
+        if self._still_picture is None and (is_due or not self._is_all_accounted_for()):
+            self._stretches_unseen = 0
+            self._look()
+        self._frames = Stretch(self._frames)
+
+    def recent(self, seconds: float) -> list[Track]:
+        """For a video with no end: the tracks of the last so many seconds. All that is older is forgotten."""
+        self._finished.clear()
+        for person in self._people:
+            person.forget_before(self._frames.numbers.stop - seconds * self._per_second)
+        return [person.track(self._per_second) for person in self._people if person.boxes]
 
     def finish(self) -> list[Track]:
         self._retire(math.inf)
         return self._finished
 
+    def _look(self) -> None:
+        numbers = self._frames.numbers
+        looked_at = [numbers[len(numbers) // 2]]
+        self._look_at(looked_at[0])
+        while len(looked_at) < _MOST_LOOKS and (number := self._middle_of_longest_gap(looked_at)) is not None:
+            self._look_at(number)
+            looked_at.append(number)
+        picture = self._frames.sketch()
+        if all(person.doubted_since is None for person in self._present()) and self._shows_only(picture, numbers):
+            self._still_picture = picture
+
+    def _present(self) -> list[_Person]:
+        """Whoever was seen in this stretch, or as the last one ended."""
+        return [person for person in self._people if person.last_seen >= self._frames.numbers[0] - 1 and person.boxes]
+
+    def _shows_only(self, picture: np.ndarray, numbers: range) -> bool:
+        return self._frames.is_still(
+            numbers, picture, [_with_shadow(each.boxes[each.last_seen]) for each in self._present()]
+        )
+
+    def _hold_poses(self, numbers: range) -> None:
+        for person in self._present():
+            if person.last_pose and person.last_pose[0] == person.last_seen:
+                pose = person.last_pose[1]
+                for number in numbers:
+                    person.add(number, pose)
+
     def _is_all_accounted_for(self) -> bool:
         """Whether nobody is lost or in doubt, and nothing moves but those who are being followed."""
-        numbers = self._frames.numbers
-        present = [person for person in self._people if person.last_seen >= numbers[0] - 1]
+        numbers, present = self._frames.numbers, self._present()
         if any(person.doubted_since is not None or numbers[-1] not in person.joints for person in present):
             return False
         followed = [person.boxes[number] for person in present for number in numbers if number in person.boxes]
-        return not self._frames.is_busy(
-            [box + _SHADOW_MARGIN * _size(box) * np.array([-1, -1, 1, 1]) for box in followed]
-        )
+        return not self._frames.is_busy(list(map(_with_shadow, followed)))
 
     def _retire(self, last_seen_before: float) -> None:
         gone = [person for person in self._people if person.last_seen < last_seen_before]
@@ -266,9 +305,7 @@ class Tracker:
 
     def _middle_of_longest_gap(self, looked_at: list[int]) -> int | None:
         """Of the frames in which the largest person has no pose. With nobody about, only if something moves."""
-        present = [
-            person for person in self._people if person.last_seen >= self._frames.numbers[0] - 1 and person.boxes
-        ]
+        present = self._present()
         if not present and not self._frames.is_busy():
             return None
         largest = max(present, key=lambda person: _size(person.boxes[person.last_seen]), default=_Person())
@@ -298,6 +335,10 @@ def _nearby_regions(region: Region) -> Iterator[Region]:
 
 def _size(box: np.ndarray) -> float:
     return float(np.linalg.norm(boxes.sides(box)))
+
+
+def _with_shadow(box: np.ndarray) -> np.ndarray:
+    return box + _SHADOW_MARGIN * _size(box) * np.array([-1, -1, 1, 1])
 
 
 def _fits(of_joints: np.ndarray, detected: np.ndarray) -> bool:

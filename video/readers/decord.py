@@ -26,12 +26,12 @@ class DecordReader:
         reference = PyAVReader(path, heartbeat)
         self.times = reference.times
         self._first = np.asarray(next(reference.frames([0])))
-        self._reference = reference
+        self._display = reference.display
         self._positions = reference.positions()
 
     def _shown(self, pixels: np.ndarray) -> Image.Image:
-        picture = self._reference.with_square_pixels(pixels)
-        return picture.convert("RGB", _BT601_TO_BT709) if self._reference.assumes_bt709 else picture
+        picture = self._display.with_square_pixels(pixels)
+        return picture.convert("RGB", _BT601_TO_BT709) if self._display.assumes_bt709 else picture
 
     def frames(self, numbers: Sequence[int]) -> Iterator[Image.Image]:
         with _refusing():

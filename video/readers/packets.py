@@ -44,13 +44,17 @@ def open_container(path: Path) -> tuple[InputContainer, VideoStream]:
     container = av.open(f"file:{path.resolve()}", container_options=options)
     if container.format.name in _NOT_VIDEO:
         raise Unreadable("is text or a playlist, not a video")
+    return container, main_video_stream(container)
+
+
+def main_video_stream(container: InputContainer) -> VideoStream:
     streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not streams:
         raise Unreadable("has no video stream")
     if not (stream := max(streams, key=lambda s: bool(s.disposition & Disposition.default))).codec_context:
         raise Unreadable("uses a video codec that FFmpeg cannot decode")
     check_size(stream.codec_context.width, stream.codec_context.height)
-    return container, stream
+    return stream
 
 
 def stamp_of(packet: av.Packet) -> int | None:
@@ -110,7 +114,8 @@ def index_packets(path: Path, heartbeat: Heartbeat) -> PacketIndex:
         raise Unreadable("has no frames")
     starts = (stamps - stamps[0]) * tick
     key_frames = [KeyFrame(int(np.searchsorted(stamps, stamp)), stamp, dts) for stamp, dts in sorted(keys)]
-    return PacketIndex(FrameTimes(starts, starts[-1] + (last_seconds or frame_seconds)), stamps, key_frames)
+    times = FrameTimes(starts, starts[-1] + (last_seconds or frame_seconds), float(stamps[0] * tick))
+    return PacketIndex(times, stamps, key_frames)
 
 
 def _ends_early(path: Path, container: InputContainer, stream: VideoStream, end_seconds: float) -> bool:

@@ -10,14 +10,13 @@ from typing import cast
 import av
 import numpy as np
 from av.container import InputContainer
-from av.sidedata.sidedata import Type as SideData
 from av.video.codeccontext import VideoCodecContext
-from av.video.reformatter import Colorspace, VideoReformatter
 from av.video.stream import VideoStream
 from PIL import Image
 
 from video.errors import Unreadable
-from video.readers.base import Heartbeat, check_size, on_white
+from video.readers.base import Heartbeat
+from video.readers.display import Display
 from video.readers.packets import KeyFrame, index_packets, open_container, stamp_of
 from zsar_base.cores import usable_cores
 
@@ -27,11 +26,14 @@ _AVI_STRAY_FRAMES = 3
 _REFRESH_KEY_FRAMES = 3
 # Below this, starting decoder threads costs more than they save.
 _THREADED_PIXELS = 640 * 480
-_HD_WIDTH = 1280
-_SD_HEIGHT = 576
-_UNSPECIFIED = 2  # FFmpeg's number for a colour space that is not stated
 # WebM keeps transparency beside the picture, and only libvpx reads it.
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+
+
+def choose_threads(codec: VideoCodecContext) -> None:
+    codec.thread_type = "AUTO"
+    is_large = codec.width * codec.height > _THREADED_PIXELS
+    codec.thread_count = min(usable_cores(), 8) if is_large else 1
 
 
 @dataclass
@@ -55,12 +57,10 @@ class PyAVReader:
         self._index = index_packets(path, heartbeat)
         self._key_numbers = [key.number for key in self._index.key_frames]
         self._first_shown: dict[KeyFrame, int] = {}
-        self._reformatter = VideoReformatter()
         self.times = self._index.times
         self._container, self._stream = self._open()
         self._is_at_start = True
-        self._is_on_its_side = False
-        self.assumes_bt709 = False
+        self.display = Display(self._stream)
         self._cursor: _Cursor | None = None
 
     def frames(self, numbers: Sequence[int]) -> Iterator[Image.Image]:
@@ -76,7 +76,7 @@ class PyAVReader:
             if cursor.frame is None or cursor.number < number - _AVI_STRAY_FRAMES:
                 raise Unreadable(f"is damaged at {self.times.start_seconds[number]:.1f} s")
             self._cursor = cursor
-            yield self._upright(cursor.frame)
+            yield self.display.upright(cursor.frame)
 
     def positions(self) -> np.ndarray:
         """Each frame number's place among the pictures that decoding the whole file gives. They differ after an
@@ -91,10 +91,7 @@ class PyAVReader:
 
     def _open(self) -> tuple[InputContainer, VideoStream]:
         container, stream = open_container(self._path)
-        codec = stream.codec_context
-        codec.thread_type = "AUTO"
-        is_large = codec.width * codec.height > _THREADED_PIXELS
-        codec.thread_count = min(usable_cores(), 8) if is_large else 1
+        choose_threads(stream.codec_context)
         return container, stream
 
     def _key_frame_before(self, number: int) -> KeyFrame | None:
@@ -161,39 +158,3 @@ class PyAVReader:
                 else:
                     number = int(np.searchsorted(stamps, stamp, side="right")) - 1
                 yield number, frame
-
-    def _upright(self, frame: av.VideoFrame) -> Image.Image:
-        """As a player shows it: turned or mirrored by its display matrix, and with square pixels."""
-        check_size(frame.width, frame.height)
-        try:
-            pixels = self._as_rgb(frame)
-        except OSError as error:
-            raise Unreadable("has a colour space that FFmpeg cannot convert to RGB") from error
-        self._is_on_its_side = False
-        if matrix := frame.side_data.get(SideData.DISPLAYMATRIX):
-            # A stored point (x, y) is shown at (a x + c y, b x + d y).
-            a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-            self._is_on_its_side = abs(a) < abs(b)
-            across, down = (c, b) if self._is_on_its_side else (a, d)
-            pixels = pixels.swapaxes(0, 1) if self._is_on_its_side else pixels
-            pixels = pixels[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
-        return self.with_square_pixels(pixels)
-
-    def _as_rgb(self, frame: av.VideoFrame) -> np.ndarray:
-        has_alpha = frame.format.has_palette or any(component.is_alpha for component in frame.format.components)
-        # Players take high definition to be BT.709 unless it says otherwise. FFmpeg alone would take it for BT.601.
-        is_hd = frame.width >= _HD_WIDTH or frame.height > _SD_HEIGHT
-        self.assumes_bt709 = is_hd and frame.colorspace == _UNSPECIFIED and frame.format.name.startswith(("yuv", "nv"))
-        colours = Colorspace.ITU709 if self.assumes_bt709 else None
-        converted = self._reformatter.reformat(
-            frame, format="rgba" if has_alpha else "rgb24", src_colorspace=colours, threads=1
-        )
-        return np.asarray(on_white(Image.fromarray(converted.to_ndarray()))) if has_alpha else converted.to_ndarray()
-
-    def with_square_pixels(self, upright: np.ndarray) -> Image.Image:
-        """For a frame of this video, once one has been read."""
-        picture, stretch = Image.fromarray(upright), self._stream.sample_aspect_ratio or 1
-        width, height = picture.size
-        size = (width, round(height * stretch)) if self._is_on_its_side else (round(width * stretch), height)
-        check_size(*size)
-        return picture if size == picture.size else picture.resize(size)

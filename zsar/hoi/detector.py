@@ -20,7 +20,6 @@ from zsar.hoi.scenes import UNLABELLED, Scene
 from zsar.hoi.stills import Still
 from zsar_base.devices import Device, computing
 from zsar_base.errors import ZsarError, first_line
-from zsar_base.files import fingerprint
 from zsar_base.words import plain_words
 
 PERSON = "person"
@@ -87,7 +86,7 @@ class Detector:
     def _cached_readout(self, still: Still, given: Sequence[Detection] | None) -> _Readout:
         cache = self._engine.cache
         try:
-            prefix = f"{self.digest}|{self._device.type}|{fingerprint(still.path)}|{still.seconds}|{given}|"
+            prefix = f"{self.digest}|{self._device.type}|{cache.contents_hash(still.path)}|{still.seconds}|{given}|"
             stored = [
                 found for name in _Readout._fields if (found := cache.get("detections", prefix + name)) is not None
             ]

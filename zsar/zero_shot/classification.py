@@ -127,6 +127,8 @@ class Classifier:
         self.watcher = self.pipeline.watcher(self.graph)
         self.sees_motion = sees_motion(method, self._effort)
         self.ranker = Ranker(self.labels, self.panel, trained.on(self.graph) if trained else None)
+        # Whether each label is one that frames alone cannot judge, and poses are used for.
+        self.is_movement = self.ranker.judge.motion_links.needs_motion & self.sees_motion
         self._witness = Witness(self.panel)
         self.is_calibrated = self.ranker.judge.is_calibrated
         if not self.is_calibrated:

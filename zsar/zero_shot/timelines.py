@@ -14,29 +14,21 @@ from zsar.engine import Engine
 from zsar.presets import Preset
 from zsar.results import Results
 from zsar.zero_shot.classification import Classifier
+from zsar.zero_shot.events import STEP_SECONDS, change_costs, evidence_of
 from zsar.zero_shot.graphs import Edits, Labels
 from zsar.zero_shot.scoring.motion.links import Motion
 from zsar.zero_shot.smoothing import best_paths, runs
 from zsar_base import progress
 from zsar_base.errors import UsageError
 from zsar_base.files import PathLike
-from zsar_base.maths import in_pieces, logit
+from zsar_base.maths import in_pieces
 
 if TYPE_CHECKING:
     from zsar.zero_shot.tsgcn.model import Model
 
 _STEPS_AT_ONCE = 64
-# The cost of an event's starting or ending, in nats: higher where the picture stays the same, low across a cut.
-_SAME_SHOT_COSINE, _CUT_COSINE = 0.85, 0.65
-_CHANGE_COST, _CUT_COST = 1.5, 0.5
-# A movement is brief, and is already judged over a second, so its costs are this much lower.
-_MOVEMENT_COST_FACTOR = 2 / 3
 # Among events that overlap, the one that heads the span changes this many times less readily.
 _HEADING_COST_FACTOR = 4
-# A frame counts for at most so many nats either way, so that one odd frame decides nothing.
-_MOST_EVIDENCE = 5.0
-# One frame shows less than the whole event, so it speaks for a label from this `applies` on.
-_NEUTRAL_APPLIES = 0.4
 
 
 @dataclass(frozen=True)
@@ -68,7 +60,7 @@ def timeline(
     video: VideoLike,
     labels: Labels | Classifier | None = None,
     *,
-    step_seconds: float = 0.5,
+    step_seconds: float = STEP_SECONDS,
     frame_rate: float | None = None,
     method: Method = "fused",
     model: "Model | PathLike | None" = None,
@@ -115,11 +107,11 @@ def timeline(
 
 def _spans(video: CachedVideo, classifier: Classifier, step_seconds: float) -> Results[Span]:
     steps = _watched(video, classifier, math.ceil(video.duration_seconds / step_seconds))
-    costs = np.interp(steps.likeness, (_CUT_COSINE, _SAME_SHOT_COSINE), (_CUT_COST, _CHANGE_COST))
+    costs = change_costs(steps.likeness)
     # Evidence counts by the second, so that a finer step does not make the labels flicker.
-    costs /= min(2 * step_seconds, 1)
-    needs_motion = classifier.ranker.judge.motion_links.needs_motion & classifier.sees_motion
-    is_on = _events(steps.applies, costs, np.where(needs_motion, _MOVEMENT_COST_FACTOR, 1))
+    costs /= min(step_seconds / STEP_SECONDS, 1)
+    needs_motion = classifier.is_movement
+    is_on = _events(evidence_of(steps.applies, needs_motion), costs)
     # A movement that starts may head the span at once, however brief it is.
     movement_starts = (is_on & ~np.roll(is_on, 1, axis=0))[:, needs_motion].any(axis=1)
     headings = _headings(steps.scores, is_on, np.where(movement_starts, 0, _HEADING_COST_FACTOR * costs))
@@ -147,13 +139,13 @@ def _watched(video: CachedVideo, classifier: Classifier, count: int) -> _Steps:
     pieces, previous = [], None
     # Poses cost more than the frames, so they are found only for labels that frames cannot judge.
     movements = None
-    if classifier.sees_motion and classifier.ranker.judge.motion_links.needs_motion.any():
+    if classifier.is_movement.any():
         with progress.step("Following people"):
             seconds = (np.arange(count) + 0.5) * video.duration_seconds / count
             movements = classifier.watcher.movements_at(video, seconds).scores
     with progress.step("Watching", count) as advance:
         for some in in_pieces(count, _STEPS_AT_ONCE):
-            observations = classifier.panel.observe_moments(video, some, of=count).by_segment()
+            observations = classifier.panel.follow(video, some, of=count).by_segment()
             motion: Motion = {} if movements is None else {"movement": movements[some]}
             applies = classifier.ranker.judge.applies(observations, motion.get("movement"))
             scores = classifier.ranker.rank(classifier.method, observations, motion=motion).scores
@@ -164,15 +156,13 @@ def _watched(video: CachedVideo, classifier: Classifier, count: int) -> _Steps:
     return _Steps(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
-def _events(applies: np.ndarray, change_costs: np.ndarray, cost_factors: np.ndarray) -> np.ndarray:
+def _events(evidence: np.ndarray, costs: np.ndarray) -> np.ndarray:
     """Whether each label is on at each step. Each is smoothed on its own, so that no label can erase another."""
-    evidence = np.clip(logit(applies) - logit(np.array(_NEUTRAL_APPLIES)), -_MOST_EVIDENCE, _MOST_EVIDENCE)
-    evidence /= cost_factors  # which is the same as multiplying each label's costs
-    return best_paths(np.stack([np.zeros_like(evidence), evidence], axis=-1), change_costs).astype(bool)
+    return best_paths(np.stack([np.zeros_like(evidence), evidence], axis=-1), costs).astype(bool)
 
 
-def _headings(scores: np.ndarray, is_on: np.ndarray, change_costs: np.ndarray) -> np.ndarray:
+def _headings(scores: np.ndarray, is_on: np.ndarray, costs: np.ndarray) -> np.ndarray:
     """At each step, the best of the labels that are on, by number; or one past the last, for none."""
     of_labels = np.where(is_on, np.log(scores + 1e-3), -np.inf)
     of_none = np.where(is_on.any(axis=1), -np.inf, 0)
-    return best_paths(np.column_stack([of_labels, of_none])[:, None], change_costs)[:, 0]
+    return best_paths(np.column_stack([of_labels, of_none])[:, None], costs)[:, 0]

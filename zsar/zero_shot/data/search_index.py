@@ -23,6 +23,7 @@ from zsar.zero_shot.scoring.pipeline import Pipeline
 from zsar.zero_shot.scoring.scorer import Scorer
 from zsar_base import progress
 from zsar_base.archive import Format
+from zsar_base.cache import size_limit
 from zsar_base.errors import ZsarError
 from zsar_base.files import checksum, home, replacing
 from zsar_base.locks import locked
@@ -31,7 +32,7 @@ from zsar_base.maths import in_pieces, unit
 FOLDER_NAME = "libraries"
 MOMENT_SECONDS = 2.0
 
-_FORMAT = Format("search index", 3)
+_FORMAT = Format("search index", 4)
 _MOMENTS_AT_ONCE = 256
 
 
@@ -95,7 +96,23 @@ def open_index(folder: str, pipeline: Pipeline, scorer: Scorer) -> tuple[SearchI
             position = {name: number for number, name in enumerate(states)}
             _save(store, heapq.merge(kept, fresh, key=lambda video: position[video.name]), states)
             index = _load(store)
+            _drop_least_used(store)
+        with suppress(OSError):
+            os.utime(store)
     return index, failed
+
+
+def _drop_least_used(kept: Path) -> None:
+    """Indexes have the cache's size limit, and a folder that has moved leaves one behind."""
+    room = size_limit()
+    with suppress(FileNotFoundError, PermissionError):  # another command is at work there; the next update goes on
+        stores = [path for path in kept.parent.glob("[0-9a-f]" * 16) if path != kept]
+        for store in [kept, *sorted(stores, key=lambda path: -path.stat().st_mtime_ns)]:
+            for matrix in store.glob("*.f32"):
+                room -= matrix.stat().st_size
+                if room < 0 and store != kept:
+                    matrix.unlink()
+                    (store / "index.npz").unlink()
 
 
 def _state(video: str) -> str:
@@ -115,7 +132,7 @@ def _indexed(
 
     def rows_of(video: CachedVideo) -> _Addition:
         count = math.ceil(video.duration_seconds / MOMENT_SECONDS)
-        pieces = (unit(video.features(scorer, some, of=count)) for some in in_pieces(count, _MOMENTS_AT_ONCE))
+        pieces = (unit(video.moments(scorer, some, of=count)) for some in in_pieces(count, _MOMENTS_AT_ONCE))
         moments = np.concatenate([np.column_stack([piece, text.frame_cues(piece)]) for piece in pieces])
         return _Addition(video.name.removeprefix(root), video.duration_seconds, moments)
 

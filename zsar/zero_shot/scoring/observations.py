@@ -116,6 +116,10 @@ class Panel:
         """Exactly these of `of` equal stretches of a video, even where they show nothing."""
         return self.from_features([video.features(scorer, moments, of) for scorer in self.scorers])
 
+    def follow(self, video: CachedVideo, moments: range, of: int) -> Observations:
+        """As `observe_moments`, but cheaper where the picture stays the same."""
+        return self.from_features([video.moments(scorer, moments, of) for scorer in self.scorers])
+
     def standing_out(self, video: CachedVideo, segments: Sequence[int]) -> np.ndarray:
         """In which of these segments each object stands out among all that its scorer knows, [T, O].
 

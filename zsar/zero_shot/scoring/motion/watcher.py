@@ -16,7 +16,7 @@ from video.encoders.video_text import VideoEncoder
 from video.encoders.weights import XCLIP, locate
 from video.features import CachedVideo
 from video.framing import Scaling
-from video.people.estimator import EVERYONE, FOREGROUND
+from video.people.estimator import EVERYONE, FOREGROUND, PoseEstimator
 from video.people.movements import WINDOW_SECONDS, MovementNetwork, movements, windows_of
 from video.people.tracking import Coverage
 from video.people.tracks import Track
@@ -75,15 +75,21 @@ class Watcher:
 
     def movements_at(self, video: CachedVideo, seconds: np.ndarray) -> Sightings:
         """This follows the people through the whole video."""
-        is_still = video.duration_seconds < SHORTEST_SECONDS
-        return self._movements_of([] if is_still else self._foreground(video, EVERYONE), seconds)
+        if video.duration_seconds < SHORTEST_SECONDS:
+            return self._movements_of([], seconds)
+        return self.movements_of_people(self.pose_estimator.people(video, EVERYONE).tracks, seconds)
+
+    def movements_of_people(self, tracks: Sequence[Track], seconds: np.ndarray) -> Sightings:
+        """Over time, an empty room is common, and must not be left to the frames: they may take it for a fall."""
+        return self._movements_of(_in_front(tracks), seconds, expects_people=True)
+
+    @property
+    def pose_estimator(self) -> PoseEstimator:
+        with _optional_model():
+            return self._engine.pose_estimator
 
     def _foreground(self, video: Video, coverage: Coverage) -> list[Track]:
-        with _optional_model():
-            estimator = self._engine.pose_estimator
-        tracks = estimator.people(video, coverage).with_poses
-        sizes = [track.prominence / len(track.seconds) for track in tracks]
-        return [track for track, size in zip(tracks, sizes, strict=True) if size >= _LEAST_SIZE * sizes[0]]
+        return _in_front(self.pose_estimator.people(video, coverage).tracks)
 
     def _movements_in_excerpts(self, video: CachedVideo) -> Sightings:
         starts = (np.arange(SEGMENTS) + 0.5) * video.duration_seconds / SEGMENTS - _EXCERPT_SECONDS / 2
@@ -92,7 +98,7 @@ class Watcher:
         scores = [self._movements_of(tracks, within).scores for tracks in found]
         return Sightings(np.add.outer(starts, within).ravel(), WINDOW_SECONDS, np.concatenate(scores))
 
-    def _movements_of(self, tracks: Sequence[Track], seconds: np.ndarray) -> Sightings:
+    def _movements_of(self, tracks: Sequence[Track], seconds: np.ndarray, *, expects_people: bool = False) -> Sightings:
         """Each movement's best score among the people. While they are all out of sight, it is as likely as any."""
         scores = np.zeros((len(seconds), len(movements())), np.float32)
         for track in (track for track in tracks if track.has_pose.any()):
@@ -101,7 +107,7 @@ class Watcher:
             if is_seen.any():
                 found = self._engine.once(MovementNetwork, MovementNetwork)(windows[is_seen])
                 scores[near[is_seen]] = np.maximum(scores[near[is_seen]], found)
-        scores[~scores.any(axis=1)] = bool(tracks) / len(movements())
+        scores[~scores.any(axis=1)] = (expects_people or bool(tracks)) / len(movements())
         return Sightings(seconds, WINDOW_SECONDS, self._as_columns("movement", scores))
 
     def _known_actions(self, video: CachedVideo) -> Sightings:
@@ -138,6 +144,12 @@ def _optional_model() -> Iterator[None]:
         raise
     except ZsarError as error:
         raise ZsarError(f"{error}. It is needed to see motion; `--evidence objects` does without it") from error
+
+
+def _in_front(tracks: Sequence[Track]) -> list[Track]:
+    posed = sorted((track for track in tracks if track.has_pose.any()), key=lambda track: -track.prominence)
+    sizes = [track.prominence / len(track.seconds) for track in posed]
+    return [track for track, size in zip(posed, sizes, strict=True) if size >= _LEAST_SIZE * sizes[0]]
 
 
 def _evenly(duration_seconds: float) -> np.ndarray:
