@@ -15,6 +15,7 @@ import threading
 import time
 from pathlib import Path
 
+import av
 import numpy as np
 import pandas
 import psutil
@@ -35,7 +36,8 @@ def falls_in(video, classifier):
 
 
 def duration_of(video):
-    return sum(1 for _ in zsar.frames(video, per_second=10, size=8)) / 10
+    with av.open(video) as container:
+        return container.duration / av.time_base
 
 
 def ffmpeg(*arguments):
@@ -91,6 +93,7 @@ class Tables:
             watcher.send_signal(signal.SIGINT)
             watcher.wait()
         wanted = [delays[video] for video in sorted(self.found or videos)]
+        print({Path(video).stem: round(float(delay), 1) for video, delay in delays.items()})
         in_time = [delay for delay in wanted if delay <= MOST_DELAY_SECONDS]
         print(f"{len(in_time)} of {len(wanted)} falls within {MOST_DELAY_SECONDS} s: {np.round(sorted(wanted), 1)}")
 

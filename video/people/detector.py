@@ -14,8 +14,6 @@ from video.runtime import Runtime
 if TYPE_CHECKING:
     import torch
 
-# A frame is brought within these numbers of pixels.
-_FEWEST_PIXELS, _MOST_PIXELS = 320 * 240, 640 * 360
 _LEAST_SCORE = 0.2
 _SAME_PERSON_OVERLAP = 0.6
 
@@ -35,10 +33,10 @@ class PersonDetector:
         example, backend = np.zeros((288, 384, 3), np.uint8), Backend("float32", "cpu", runtime)
         self._network = Network(f"{files.digest()}-people", self._build, example, backend, any_size=True)
 
-    def __call__(self, frame: Image.Image, detail: float = 1) -> Detections:
-        """Less `detail`, as a share of the usual width, costs less and misses those who are far off."""
+    def __call__(self, frame: Image.Image, pixel_bounds: tuple[int, int]) -> Detections:
+        """The frame is brought within these numbers of pixels. Fewer cost less, and miss those who are far off."""
         pixels = frame.width * frame.height
-        scale = detail * math.sqrt(min(max(pixels, _FEWEST_PIXELS), _MOST_PIXELS) / pixels)
+        scale = math.sqrt(np.clip(pixels, *pixel_bounds) / pixels)
         size = round(scale * frame.width), round(scale * frame.height)
         (queries,) = self._network(np.asarray(frame.resize(size, Image.Resampling.BILINEAR))[None])
         queries = queries[queries[:, 4] >= _LEAST_SCORE]

@@ -18,11 +18,11 @@ from video.runtime import Runtime
 from video.sources import Video
 from zsar_base.files import PathLike
 
-EVERYONE = Coverage(per_second=15, most_people=8, least_size=0, detail=1)
+EVERYONE = Coverage(per_second=15, most_people=8, least_size=0, pixel_bounds=(320 * 240, 640 * 360), looks=3)
 # Enough to tell a video's main movement, for under half the cost.
-FOREGROUND = Coverage(per_second=7, most_people=2, least_size=0.7, detail=0.6)
+FOREGROUND = Coverage(per_second=7, most_people=2, least_size=0.7, pixel_bounds=(192 * 144, 384 * 216), looks=3)
 # Enough to follow a fall, and no more than two slow cores can keep up with.
-LIVE = Coverage(per_second=10, most_people=2, least_size=0.5, detail=0.6)
+LIVE = Coverage(per_second=10, most_people=2, least_size=0.5, pixel_bounds=(192 * 144, 256 * 144), looks=2)
 _STRETCH_SECONDS = 2
 # Larger frames are scaled down to this shorter side.
 LARGEST_SIDE = 720

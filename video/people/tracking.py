@@ -22,7 +22,6 @@ from video.people.tracks import Track
 _SMALLEST_PIXELS = 24
 # The detector gives a bag on the floor up to 0.97. Below that a box has to move, and further down to have a pose too.
 _SURE, _LIKELY, _POSSIBLE = 0.98, 0.9, 0.4
-_MOST_LOOKS = 3  # by the detector, in one stretch
 _MOST_UNSEEN = 3  # stretches in a row with no look, while nothing new moves
 _RETRY_SECONDS = 0.25  # for which a lost person is sought in the same place
 _GAP_SECONDS = 0.3  # a longer gap is worth another look
@@ -46,13 +45,14 @@ _NO_JOINTS = np.tile(MISSING_JOINT, (JOINTS, 1))
 class Coverage(NamedTuple):
     """Poses a second, for the largest so many people in a frame, down to this share of the largest one's size.
 
-    `detail` is the detector's.
+    The detector sees frames within `pixel_bounds`, at most `looks` times in a stretch.
     """
 
     per_second: float
     most_people: int
     least_size: float
-    detail: float
+    pixel_bounds: tuple[int, int]
+    looks: int
 
 
 @dataclass(eq=False)
@@ -148,7 +148,7 @@ class Tracker:
         numbers = self._frames.numbers
         looked_at = [numbers[len(numbers) // 2]]
         self._look_at(looked_at[0])
-        while len(looked_at) < _MOST_LOOKS and (number := self._middle_of_longest_gap(looked_at)) is not None:
+        while len(looked_at) < self._coverage.looks and (number := self._middle_of_longest_gap(looked_at)) is not None:
             self._look_at(number)
             looked_at.append(number)
         picture = self._frames.sketch()
@@ -219,7 +219,7 @@ class Tracker:
         return None
 
     def _look_at(self, number: int) -> None:
-        detections = self._detect(self._frames[number], self._coverage.detail)
+        detections = self._detect(self._frames[number], self._coverage.pixel_bounds)
         unclaimed = [
             (box, score)
             for box, score in zip(*detections, strict=True)
