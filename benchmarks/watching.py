@@ -93,7 +93,9 @@ class Tables:
             watcher.send_signal(signal.SIGINT)
             watcher.wait()
         wanted = [delays[video] for video in sorted(self.found or videos)]
-        print({Path(video).stem: round(float(delay), 1) for video, delay in delays.items()})
+        print(
+            {Path(video).stem: round(float(delay), 1) for video, delay in delays.items() if delay > MOST_DELAY_SECONDS}
+        )
         in_time = [delay for delay in wanted if delay <= MOST_DELAY_SECONDS]
         print(f"{len(in_time)} of {len(wanted)} falls within {MOST_DELAY_SECONDS} s: {np.round(sorted(wanted), 1)}")
 

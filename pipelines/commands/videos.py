@@ -115,7 +115,7 @@ def watch(
     choice: PresetChoice,
     labels: options.LabelText = None,
     labels_file: options.LabelFile = None,
-    threshold: Annotated[float, Option(metavar="P", help="The chance above which a moment speaks for a label.")] = 0.45,
+    threshold: Annotated[float, Option(metavar="P", help="The chance above which a moment speaks for a label.")] = 0.4,
     follow: Annotated[bool, Option("--follow", help="Wait at the end of a file for it to grow.")] = False,
     frame_rate: options.FrameRate = None,
     model: ModelFolder = None,

@@ -22,7 +22,7 @@ EVERYONE = Coverage(per_second=15, most_people=8, least_size=0, pixel_bounds=(32
 # Enough to tell a video's main movement, for under half the cost.
 FOREGROUND = Coverage(per_second=7, most_people=2, least_size=0.7, pixel_bounds=(192 * 144, 384 * 216), looks=3)
 # Enough to follow a fall, and no more than two slow cores can keep up with.
-LIVE = Coverage(per_second=10, most_people=2, least_size=0.5, pixel_bounds=(192 * 144, 256 * 144), looks=2)
+LIVE = Coverage(per_second=15, most_people=2, least_size=0.5, pixel_bounds=(192 * 144, 256 * 144), looks=2)
 _STRETCH_SECONDS = 2
 # Larger frames are scaled down to this shorter side.
 LARGEST_SIDE = 720

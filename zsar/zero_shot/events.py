@@ -9,7 +9,7 @@ from zsar_base.maths import logit
 
 STEP_SECONDS = 0.5
 # One frame shows less than the whole event, so it speaks for a label from this `applies` on.
-_NEUTRAL_APPLIES = 0.4
+NEUTRAL_APPLIES = 0.4
 
 # The cost of an event's starting or ending, in nats: higher where the picture stays the same, low across a cut.
 _SAME_SHOT_COSINE, _CUT_COSINE = 0.85, 0.65
@@ -20,7 +20,7 @@ _MOVEMENT_FACTOR = 1.5
 _MOST_EVIDENCE = 5.0
 
 
-def evidence_of(applies: np.ndarray, is_movement: np.ndarray, neutral: float = _NEUTRAL_APPLIES) -> np.ndarray:
+def evidence_of(applies: np.ndarray, is_movement: np.ndarray, neutral: float = NEUTRAL_APPLIES) -> np.ndarray:
     """The nats by which each step speaks for each label."""
     evidence = np.clip(logit(applies) - logit(np.array(neutral)), -_MOST_EVIDENCE, _MOST_EVIDENCE)
     return evidence * np.where(is_movement, _MOVEMENT_FACTOR, 1)

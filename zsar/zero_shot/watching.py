@@ -17,7 +17,7 @@ from video.sources import Frame, VideoLike
 from zsar.engine import Engine
 from zsar.presets import Preset
 from zsar.zero_shot.classification import Classifier
-from zsar.zero_shot.events import Switch, Switches, change_costs, evidence_of
+from zsar.zero_shot.events import NEUTRAL_APPLIES, Switch, Switches, change_costs, evidence_of
 from zsar.zero_shot.graphs import Edits, Labels
 from zsar_base.errors import UsageError, ZsarError
 from zsar_base.files import PathLike
@@ -26,10 +26,8 @@ from zsar_base.forks import unforked
 if TYPE_CHECKING:
     from zsar.zero_shot.tsgcn.model import Model
 
-# A little above a timeline's, since an event cannot be taken back.
-_THRESHOLD = 0.45
-# A movement's window is centred this long before its step, so that most of it has come.
-_LAG_SECONDS = 0.1
+# A fall is brief, so a step takes each movement's best score among windows that are centred this long before it.
+_WINDOW_LAGS_SECONDS = np.array([0, 0.17, 0.35])
 
 log = logging.getLogger("zsar")
 
@@ -49,7 +47,7 @@ def watch(
     source: VideoLike,
     labels: Labels | Classifier | None = None,
     *,
-    threshold: float = _THRESHOLD,
+    threshold: float = NEUTRAL_APPLIES,
     follow: bool = False,
     frame_rate: float | None = None,
     model: "Model | PathLike | None" = None,
@@ -111,7 +109,7 @@ def _events(feed: Feed, classifier: Classifier, threshold: float) -> Generator[E
 def _load_networks(classifier: Classifier, helper: ThreadPoolExecutor) -> None:
     """Before the source is opened, so that no frame is dropped for it."""
     pattern = np.kron(np.eye(4, dtype=np.uint8)[..., None], np.full((60, 80, 3), 255, np.uint8))
-    _Run(classifier, _THRESHOLD, helper).advance([Frame(0.0, pattern)])
+    _Run(classifier, NEUTRAL_APPLIES, helper).advance([Frame(0.0, pattern)])
 
 
 class _Run:
@@ -136,15 +134,15 @@ class _Run:
         scoring = [self._helper.submit(each.advance, frames, only_cuts=not is_thorough) for each in self._features]
         if self._people:
             tracks = self._people.advance(frames, may_detect=is_thorough)
-            movements = classifier.watcher.movements_of_people(tracks, np.array([seconds - _LAG_SECONDS])).scores
+            windows = classifier.watcher.movements_of_people(tracks, seconds - _WINDOW_LAGS_SECONDS)
+            movements = windows.scores.max(axis=0, keepdims=True)
         observations = classifier.panel.from_features([each.result()[None] for each in scoring])
 
         (applies,), (vector,) = classifier.ranker.judge.applies(observations, movements), observations.vectors
         cost = change_costs(np.vecdot(vector, vector if self._last_vector is None else self._last_vector))
         self._last_vector = vector
         evidence = evidence_of(applies, classifier.is_movement, self._threshold)
-        # What a window shows began before its middle, while a frame shows only its own moment.
-        since = np.maximum(seconds - classifier.is_movement * (_LAG_SECONDS + BATCH_SECONDS / 2), 0)
+        since = np.maximum(seconds - classifier.is_movement * _WINDOW_LAGS_SECONDS.max(), 0)
         return self._switches.step(since, applies, evidence, float(cost))
 
     def finish(self) -> list[Switch]:
