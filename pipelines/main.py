@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import zsar
-from pipelines.commands import cache, graph, hoi, research, skeleton, videos
+from pipelines.commands import cache, graph, hoi, moments, research, skeleton, videos
 from pipelines.console import reporting, say
 from zsar_base.errors import InternalError, UsageError, ZsarError, describe_fault, first_line
 
@@ -19,9 +19,9 @@ app = typer.Typer(
 )
 for command in (
     videos.classify,
-    videos.timeline,
-    videos.watch,
-    videos.search,
+    moments.timeline,
+    moments.watch,
+    moments.search,
     research.extract,
     research.embed,
     research.train,

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 OutputKind = Literal["table", "json", "csv"]
 Rows = list[dict[str, Any]]
 
+# A chance below this is shown as "probably not".
+DOUBTFUL = 0.2
+
 
 def top_for(top: int | None, format: OutputKind) -> int | None:
     """Unless told otherwise, a table shows the ten best, and JSON and CSV everything."""

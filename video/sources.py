@@ -7,7 +7,7 @@ import math
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
@@ -17,7 +17,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from PIL import Image
 
-from video.decoder import OpenVideo, ReaderName, open_video
+from video.decoder import OpenVideo, ReaderName, open_video, sound_of
 from video.errors import Unreadable, VideoError
 from video.framing import Framing, Scaling
 from video.paths import find_videos, frame_files
@@ -113,6 +113,11 @@ class Video(ExitStack):
     def read(self, numbers: Sequence[int], framing: Framing | Scaling) -> Iterator[list[np.ndarray]]:
         """Batches of uint8 RGB frames, for frame numbers that never fall."""
         return self._opened().read(numbers, framing)
+
+    def sound(self, start_seconds: float, end_seconds: float) -> Generator[np.ndarray, None, None]:
+        """Pieces of float32 stereo [2, n]; none if it has no sound."""
+        if not self._source.lacks_times and len(self.times) > 1:
+            yield from sound_of(self._path, self.times, start_seconds, end_seconds)
 
     def check_unchanged(self) -> None:
         if self._of_each_file(fingerprint) != self._first_state:

@@ -1,28 +1,23 @@
-"""Commands for someone with videos and action names."""
+"""Commands that give one answer for each video."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import zsar
 from pipelines import options
+from pipelines.commands.classifiers import MethodOption, ModelFolder, classifier_from
 from pipelines.option_groups import PresetChoice, with_preset_options
-from pipelines.output import show_at_once, show_each, top_for, write_table
-from zsar.choices import Effort, Method
+from pipelines.output import DOUBTFUL, show_each, top_for, write_table
+from zsar.choices import Effort
 
 if TYPE_CHECKING:
     from zsar.zero_shot.answers import Evidence, Prediction
 
 _TABLE_EVIDENCE = 3
-_DOUBTFUL_MATCH = 0.2
 
-MethodOption = Annotated[Method, Option(help="How labels are scored.")]
-ModelFolder = Annotated[
-    str | None, Option("--model", metavar="DIR", help="A model from `zsar train`. Its classes are the default labels.")
-]
 EffortOption = Annotated[
     Effort | None,
     Option(help="Frames scored: 1, 2, as many as needed (the default), or all 16 segments."),
@@ -55,7 +50,7 @@ def classify(
     Example: zsar classify clip.mp4 --labels "cycling, swimming, cooking"
     """
     options.check_outputs({"report": report}, labels_file, edits)
-    classifier = _classifier(labels, labels_file, choice, method, model, conceptnet, edits, effort, pose_model)
+    classifier = classifier_from(labels, labels_file, choice, method, model, conceptnet, edits, effort, pose_model)
     kept: list[zsar.Classification] = []
 
     def results() -> Iterator["zsar.Classification"]:
@@ -75,118 +70,12 @@ def classify(
     raise typer.Exit(1 if any(result.error for result in kept) else 0)
 
 
-@with_preset_options
-def timeline(
-    video: Annotated[str, Argument(metavar="VIDEO", help="A video of any length, or a folder of frames.")],
-    *,
-    choice: PresetChoice,
-    labels: options.LabelText = None,
-    labels_file: options.LabelFile = None,
-    step: Annotated[float, Option(metavar="SECONDS", help="The time between the frames that are scored.")] = 0.5,
-    frame_rate: options.FrameRate = None,
-    method: MethodOption = "fused",
-    model: ModelFolder = None,
-    edits: options.EditFile = None,
-    conceptnet: options.StoredConceptNet = "stored",
-    report: options.Report = None,
-    format: options.OutputFormat = "table",
-) -> None:
-    """Say when each action happens, and where none of them does.
-
-    Example: zsar timeline holiday.mp4 --labels "surfing, eating" --report timeline.html
-    """
-    options.check_outputs({"report": report}, labels_file, edits)
-    classifier = _classifier(labels, labels_file, choice, method, model, conceptnet, edits)
-    spans = zsar.timeline(video, classifier, step_seconds=step, frame_rate=frame_rate)
-    shown = [replace(span, label=span.label or "(none)") for span in spans] if format == "table" else spans
-    show_each(shown, format)
-    if report:
-        from pipelines.reports import timeline_report
-
-        timeline_report(video, spans, report)
-
-
-@with_preset_options
-def watch(
-    source: Annotated[
-        str, Argument(metavar="SOURCE", help="An RTSP or HTTP address, a file, or - for standard input.")
-    ],
-    *,
-    choice: PresetChoice,
-    labels: options.LabelText = None,
-    labels_file: options.LabelFile = None,
-    threshold: Annotated[float, Option(metavar="P", help="The chance above which a moment speaks for a label.")] = 0.4,
-    follow: Annotated[bool, Option("--follow", help="Wait at the end of a file for it to grow.")] = False,
-    frame_rate: options.FrameRate = None,
-    model: ModelFolder = None,
-    edits: options.EditFile = None,
-    conceptnet: options.StoredConceptNet = "stored",
-    format: options.OutputFormat = "json",
-) -> None:
-    """Print a line as each action starts and ends. It is no safety device: it misses events, and invents some.
-
-    Example: zsar watch rtsp://camera.local/stream --labels "falling, waving"
-    """
-    classifier = _classifier(labels, labels_file, choice, "fused", model, conceptnet, edits)
-    events = zsar.watch(source, classifier, threshold=threshold, follow=follow, frame_rate=frame_rate)
-    show_at_once(events, format)
-
-
-@with_preset_options
-def search(
-    folder: Annotated[str, Argument(metavar="FOLDER", help="Videos and images, at any depth.")],
-    query: Annotated[str, Argument(metavar="QUERY", help="What to look for, in a few words.")],
-    *,
-    choice: PresetChoice,
-    top: options.Top = 10,
-    report: options.Report = None,
-    format: options.OutputFormat = "table",
-) -> None:
-    """Find the best moments in a folder. The first search indexes it; later ones read only what has changed.
-
-    Example: zsar search ~/Videos "playing guitar" --report found.html
-    """
-    hits = zsar.search(folder, query, top=top or 10, preset=choice.resolve())
-    show_each(hits, format)
-    if report:
-        from pipelines.reports import search_report
-
-        search_report(query, hits, report)
-    raise typer.Exit(1 if hits.failed else 0)
-
-
-def _classifier(
-    labels: list[str] | None,
-    labels_file: str | None,
-    choice: PresetChoice,
-    method: Method,
-    model: str | None,
-    conceptnet: str,
-    edits: str | None,
-    effort: Effort | None = None,
-    pose_model: str | None = None,
-) -> "zsar.Classifier":
-    names = None if model and not (labels or labels_file) else options.labels_from(labels, labels_file)
-    trained = zsar.Model.load(model, choice.parts.get("device", "auto")) if model else None
-    preset = choice.resolve(trained.preset if trained else None)
-    return zsar.Classifier(
-        names,
-        method=method,
-        model=trained,
-        preset=preset,
-        conceptnet=conceptnet,
-        edits=edits,
-        effort=effort,
-        engine=options.engine_with(pose_model),
-    )
-
-
 def _write_ranking(result: "zsar.Classification", file: TextIO) -> None:
     if result.error:  # already reported
         return
     title = result.video
     if result.match is not None:
-        doubt = ": probably none of these" if result.match < _DOUBTFUL_MATCH else ""
+        doubt = ": probably none of these" if result.match < DOUBTFUL else ""
         title += f"  (match {result.match:.2f}{doubt})"
     _write_predictions(result.predictions, file, title)
     for each in result.people or ():

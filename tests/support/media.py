@@ -61,3 +61,23 @@ def read(path, segments, reader="pyav"):
 def pictures_at(path, numbers):
     with av.open(path) as container:
         return [(n, frame.to_image()) for n, frame in enumerate(container.decode(video=0)) if n in numbers]
+
+
+def write_with_sound(path, frames, codec="libx264", *, start_seconds=0, beep_seconds=0):
+    """Silent but for a tenth of a second. Both clocks start at `start_seconds`."""
+    samples = np.zeros((1, 44_100 * len(frames) // 30), np.float32)
+    samples[0, round(44_100 * beep_seconds) :][:4410] = np.sin(np.arange(4410) / 5) / 2
+    with av.open(f"file:{path}", "w") as container:
+        pictures = container.add_stream(codec, 30)
+        pictures.codec_context.height, pictures.codec_context.width = frames[0].shape[:2]
+        sound = container.add_stream("mp2" if path.suffix == ".avi" else "aac", 44_100, layout="mono")
+        packets = []
+        for tick, picture in enumerate(frames, 30 * start_seconds):
+            frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+            frame.pts, frame.time_base = tick, Fraction(1, 30)
+            packets += pictures.encode(frame)
+        whole = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
+        whole.sample_rate, whole.pts, whole.time_base = 44_100, 44_100 * start_seconds, Fraction(1, 44_100)
+        packets += pictures.encode() + sound.encode(whole) + sound.encode()
+        container.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
+    return path

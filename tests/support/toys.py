@@ -1,7 +1,10 @@
 """Small made-up problems that a model should learn at once."""
 
+import time
+
 import numpy as np
 
+import zsar
 from kg.graph import Edge, Graph
 
 MOVING = {"wave": [7, 9], "kick": [13, 15], "nod": [0, 1, 2]}
@@ -37,3 +40,19 @@ def toy_problem():
         (random.random((96, 2, 16)) + np.repeat(np.eye(8), 2, axis=1)[actions, None]).astype(np.float32),
         actions,
     )
+
+
+class Colours(zsar.Scorer):
+    """Needs no network, and counts the frames that it is shown."""
+
+    name, digest, framing = "colours", "1", zsar.Framing(64, 64)
+    classes = ("fire", "grass", "water")
+
+    def __init__(self, seconds_a_frame=0):
+        self.frames, self._seconds_a_frame = 0, seconds_a_frame
+
+    def encode(self, views):
+        self.frames += len(views)
+        time.sleep(self._seconds_a_frame * len(views))
+        means = views.mean(axis=(1, 2, 3)) + 0.1
+        return means / means.sum(axis=1, keepdims=True)

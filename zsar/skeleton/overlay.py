@@ -42,7 +42,7 @@ def draw_poses(video: VideoLike, out: PathLike, *, engine: Engine | None = None)
     with Video(Source(video), "pyav") as opened:
         tracks, times = (engine or SHARED_ENGINE).pose_estimator.people(opened).tracks, opened.times
         frames = progress.track(_drawn_frames(opened, tracks), "Drawing", len(times))
-        write_video(frames, out, len(times) / times.duration_seconds)
+        write_video(frames, out, times.frames_per_second)
     return len(tracks)
 
 

@@ -1,4 +1,4 @@
-"""The moments in a folder of videos that best fit a few words."""
+"""The moments in a folder of videos that best fit a few words, or an example."""
 
 import os
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ import numpy as np
 
 from kg.labels import as_labels
 from kg.negation import claim_of
+from video.errors import VideoError
+from video.sources import Source, VideoLike
 from zsar.engine import Engine
 from zsar.presets import Preset
 from zsar.results import Failure, Results
@@ -15,20 +17,26 @@ from zsar.zero_shot.data.search_index import open_index
 from zsar.zero_shot.scoring.calibration import note_uncalibrated, rough_calibration
 from zsar.zero_shot.scoring.judge import of_claims, phrases_of
 from zsar.zero_shot.scoring.pipeline import Pipeline
+from zsar.zero_shot.scoring.scorer import Scorer
 from zsar.zero_shot.scoring.text_space import FRAME_CUES
-from zsar_base.errors import ZsarError, check_at_least
+from zsar_base.errors import UsageError, ZsarError, check_at_least
 from zsar_base.files import PathLike
-from zsar_base.maths import logit, sigmoid, top_indices
+from zsar_base.maths import logit, sigmoid, top_indices, unit
 
 # In log odds. A hit spreads over neighbouring moments that score within this of its best one...
 _SPREAD = 1.6
 # ...and each further hit from one video counts this much less, so that one video cannot crowd out the rest.
 _REPEAT_COST = 2.5
+_LIKENESS_SHARPNESS = 30  # from a cosine to those log odds
+_EXAMPLE_SEGMENTS = [1, 5, 10, 14]
 
 
 @dataclass(frozen=True)
 class Hit:
-    """`score` is the probability that the query applies at the hit's best moment; None without a calibration."""
+    """`score` is the probability that the query applies at the hit's best moment; None without a calibration.
+
+    In a search by example it is the cosine between the two, which is 1 for the same picture.
+    """
 
     video: str
     start_seconds: float
@@ -37,9 +45,10 @@ class Hit:
 
 
 class Hits(Results[Hit]):
-    """Best first. `failed` lists the files that could not be searched."""
+    """Best first. `failed` lists the files that could not be searched, and `like` names the example, if any."""
 
     failed: list[Failure]
+    like: str | None
 
 
 class _Candidate(NamedTuple):
@@ -48,16 +57,55 @@ class _Candidate(NamedTuple):
     priority: float
 
 
+class _Words:
+    def __init__(self, query: str, scorer: Scorer) -> None:
+        assert scorer.text_space
+        self._claims, self._text = [claim_of(label) for label in as_labels([query])], scorer.text_space
+        self._calibration = scorer.calibration
+        if not self._calibration:
+            note_uncalibrated(scorer.name)
+
+    def log_odds(self, frames: np.ndarray, frame_cues: np.ndarray) -> np.ndarray:
+        cues = self._text.cues(frames, frame_cues, self._text.label_vectors(phrases_of(self._claims)))
+        return logit(of_claims(self._claims, (self._calibration or rough_calibration(has_text=True)).odds(cues))[:, 0])
+
+    def score(self, log_odds: float) -> float | None:
+        return float(sigmoid(np.array(log_odds))) if self._calibration else None
+
+
+class _Example:
+    def __init__(self, like: VideoLike, pipeline: Pipeline, scorer: Scorer) -> None:
+        (outcome,) = pipeline.map(lambda video: video.sample(scorer, _EXAMPLE_SEGMENTS), [source := Source(like)])
+        if isinstance(outcome, VideoError):
+            raise outcome
+        if not outcome.any():
+            raise VideoError(source.name, "is blank, or only text, so nothing can be like it")
+        self._vector = unit(outcome.mean(axis=0))
+
+    def log_odds(self, frames: np.ndarray, frame_cues: np.ndarray) -> np.ndarray:
+        return _LIKENESS_SHARPNESS * np.vecdot(frames, self._vector).astype(np.float64)
+
+    def score(self, log_odds: float) -> float:
+        return min(log_odds / _LIKENESS_SHARPNESS, 1)
+
+
 def search(
-    folder: PathLike, query: str, *, top: int = 10, preset: str | Preset = "modern", engine: Engine | None = None
+    folder: PathLike,
+    query: str | None = None,
+    *,
+    like: VideoLike | None = None,
+    top: int = 10,
+    preset: str | Preset = "modern",
+    engine: Engine | None = None,
 ) -> Hits:
-    """Find the moments in a folder that best fit a few words.
+    """Find the moments in a folder that best fit a few words, or that look most like a picture or a clip.
 
     The first search of a folder indexes it; later ones decode only new or changed files.
 
     Args:
         folder: Videos and images, at any depth.
         query: What to look for.
+        like: Instead of a query, a picture or a clip, in any form that `classify` takes.
         top: How many moments to return.
         preset: "modern" or a `Preset`.
         engine: An `Engine` to use instead of the shared one.
@@ -70,23 +118,18 @@ def search(
         >>> "rabbit" in zsar.search("my-videos", "a rabbit", top=1)[0].video
         True
     """
-    (label,) = as_labels([query])
+    if (query is None) == (like is None):
+        raise UsageError("a search takes either a query, or a picture or clip to be like")
     check_at_least(1, top=top)
     pipeline = Pipeline(preset, engine)
     scorer = pipeline.text_scorer("searching")
-    text = scorer.text_space
-    assert text
+    question = _Example(like, pipeline, scorer) if like is not None else _Words(query or "", scorer)
     index, failed = open_index(os.fspath(folder), pipeline, scorer)
     if not index.entries:
         raise ZsarError(f"{folder}: none of its videos could be read")
-    if not (calibration := scorer.calibration):
-        note_uncalibrated(scorer.name)
-    claims = [claim_of(label)]
     frames, frame_cues = np.split(np.asarray(index.moments), [-len(FRAME_CUES)], axis=1)
-    cues = text.cues(frames, frame_cues, text.label_vectors(phrases_of(claims)))
-    (applies,) = of_claims(claims, (calibration or rough_calibration(has_text=True)).odds(cues)).T
     # A blank moment is no find, even for a query that denies something.
-    log_odds = np.where(np.isnan(frame_cues[:, 0]), -np.inf, logit(applies))
+    log_odds = np.where(np.isnan(frame_cues[:, 0]), -np.inf, question.log_odds(frames, frame_cues))
 
     # A video's first hit is its best moment, so only the videos with the best ones can reach the top.
     candidates = []
@@ -97,12 +140,11 @@ def search(
         own = log_odds[entry.first_row : entry.first_row + entry.rows]
         seconds = entry.duration_seconds / entry.rows
         for repeat, (first, stop, peak) in enumerate(_peaks(own, top)):
-            score = float(sigmoid(np.array(peak))) if calibration else None
-            hit = Hit(video, round(first * seconds, 3), round(stop * seconds, 3), score)
+            hit = Hit(video, round(first * seconds, 3), round(stop * seconds, 3), question.score(peak))
             candidates.append(_Candidate(hit, peak, peak - repeat * _REPEAT_COST))
     chosen = sorted(candidates, key=lambda candidate: -candidate.priority)[:top]
     hits = Hits(candidate.hit for candidate in sorted(chosen, key=lambda candidate: -candidate.log_odds))
-    hits.failed = failed
+    hits.failed, hits.like = failed, None if like is None else Source(like).name
     return hits
 
 

@@ -68,3 +68,16 @@ def test_one_video_does_not_crowd_out_the_rest(footage, tmp_path):
     media.write(tmp_path / "many.mp4", [frame for frame in frames for _ in range(60)])
     media.write(tmp_path / "once.mp4", frames[:1], options={"crf": "30"})
     assert len({hit.video for hit in zsar.search(tmp_path, "a cartoon rabbit", top=3)}) == 2
+
+
+def test_a_picture_or_a_clip_finds_its_like(cli, dataset, footage, tmp_path):
+    for example, wanted in [
+        (footage / "bigbuckbunny.mp4", "Watching a cartoon rabbit"),
+        (dataset / "TalkingInCar/0.jpg", "TalkingInCar"),
+    ]:
+        hits = cli("search", dataset, "--like", example, "--top", 4, "--format", "json").json
+        assert all(wanted in hit["video"] and 0.5 < hit["score"] <= 1 for hit in hits)
+    assert "--like" in cli("search", dataset, dataset / "TalkingInCar/0.jpg", status=2).err
+    assert "either" in cli("search", dataset, status=2).err
+    with pytest.raises(zsar.ZsarError, match="is blank"):
+        zsar.search(dataset, like=media.flat(0))
