@@ -124,7 +124,7 @@ movements: $(INSTALLED)
 	$(BIN)/python tools/train_movements.py $(call quote,$(SHARED)/skeleton/cmu-mocap.npz)
 
 motion-names: $(INSTALLED)
-	$(BIN)/python tools/make_motion_names.py
+	$(BIN)/python tools/make_motion_names.py $(call quote,$(WORDNET))
 
 # Refits the default scorer's `applies`, and checks it.
 calibration: $(TOOLS)

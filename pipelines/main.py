@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for command in (
     videos.classify,
+    videos.describe,
     moments.timeline,
     moments.watch,
     moments.search,

@@ -23,6 +23,7 @@ from .zero_shot.calibrating import calibrate as calibrate
 from .zero_shot.classification import Classifier as Classifier
 from .zero_shot.classification import classify as classify
 from .zero_shot.data.dataset import read_dataset as read_dataset
+from .zero_shot.describing import describe as describe
 from .zero_shot.embedding import Embeddings as Embeddings
 from .zero_shot.embedding import embed as embed
 from .zero_shot.evaluation.plots import plot_evaluation as plot_evaluation

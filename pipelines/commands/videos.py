@@ -9,12 +9,14 @@ from typer import Option
 import zsar
 from pipelines import options
 from pipelines.commands.classifiers import MethodOption, ModelFolder, classifier_from
+from pipelines.console import printable
 from pipelines.option_groups import PresetChoice, with_preset_options
 from pipelines.output import DOUBTFUL, show_each, top_for, write_table
 from zsar.choices import Effort
 
 if TYPE_CHECKING:
     from zsar.zero_shot.answers import Evidence, Prediction
+    from zsar.zero_shot.describing import Description
 
 _TABLE_EVIDENCE = 3
 
@@ -68,6 +70,41 @@ def classify(
 
         classification_report(kept, classifier, report)
     raise typer.Exit(1 if any(result.error for result in kept) else 0)
+
+
+@with_preset_options
+def describe(
+    paths: options.Paths,
+    *,
+    choice: PresetChoice,
+    top: Annotated[int, Option(min=1, help="The most actions, and the most objects, to give.")] = 5,
+    conceptnet: options.StoredConceptNet = "stored",
+    frame_folders: options.FrameFolders = False,
+    frame_rate: options.FrameRate = None,
+    format: options.OutputFormat = "table",
+) -> None:
+    """Name the actions and objects in each video, with no labels given.
+
+    Example: zsar describe clip.mp4 --top 3
+    """
+    results = zsar.describe(
+        paths,
+        top=top,
+        frame_folders=frame_folders,
+        frame_rate=frame_rate,
+        preset=choice.resolve(),
+        conceptnet=conceptnet,
+    )
+    show_each(results, format, _write_description)
+    raise typer.Exit(1 if any(result.error for result in results) else 0)
+
+
+def _write_description(result: "Description", file: TextIO) -> None:
+    if not result.error:
+        file.write(f"{printable(result.video)}\n")
+        for kind, seen in (("actions", result.actions), ("objects", result.objects)):
+            names = ", ".join(f"{printable(each.label)} {each.score:.2f}" for each in seen)
+            file.write(f"  {kind}: {names or '(none)'}\n")
 
 
 def _write_ranking(result: "zsar.Classification", file: TextIO) -> None:

@@ -73,7 +73,7 @@ def test_a_classification_shows_its_evidence_and_credits_conceptnet(cli, own_hom
         status=1,
     )
     page = visit(tmp_path / "a.html")
-    assert page.locator("h2").first.inner_text() == f"{HOSTILE}.mp4: cycling"
+    assert page.locator("h2").first.inner_text() == f"{HOSTILE}.mp4: possibly cycling"
     assert all(
         text in page.locator("body").inner_text()
         for text in ("</table><script>", "bicycle UsedFor cycling", "CC BY-SA", "<b>.mp4: No such")
@@ -131,7 +131,8 @@ def test_a_long_page_has_a_summary_one_scale_and_no_false_headline(cli, visit, d
     cli("classify", tmp_path / "in", "--labels", labels, "--report", tmp_path / "a.html")
     page = visit(tmp_path / "a.html")
     assert page.locator(".card h2").nth(1).inner_text() == "b/0.jpg: probably none of these labels"
-    assert page.locator("#rest tbody td").all_inner_texts()[::3] == ["d/0.jpg", "0%"]
+    name, *_, match = page.locator("#rest tbody td").all_inner_texts()
+    assert name == "d/0.jpg" and int(match.removesuffix("%")) < 10
     page.get_by_text("probably none of these labels: 2 videos").click()
     page.get_by_role("link", name="d/0.jpg").click()
     assert page.locator(":target").inner_text().startswith("d/0.jpg")

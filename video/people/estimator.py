@@ -41,10 +41,10 @@ class PoseEstimator:
         self._network, self.detector = PoseNetwork(weights), PersonDetector(detector, runtime)
         # What a skeleton model keeps, to recognise the estimator later.
         self.record = {"name": weights.name if folder else "BlazePose", "digest": digest_of([weights], runtime.cache)}
-        self._identity = f"{self.record['digest']}|{detector.digest()}|{_VERSION}"
+        self.identity = f"{self.record['digest']}|{detector.digest()}|{_VERSION}"
 
     def people(self, video: Video, coverage: Coverage = EVERYONE) -> People:
-        key = f"{self._identity}|{coverage}|{video.identity_in(self._runtime.cache)}"
+        key = f"{self.identity}|{coverage}|{video.identity_in(self._runtime.cache)}"
         if (vector := self._runtime.cache.get("people", key)) is None:
             vector = self._followed(video, coverage).to_vector()
             video.check_unchanged()

@@ -171,6 +171,9 @@ class Classifier:
             else:
                 yield self._explained(outcome, top)
 
+    def classify_open(self, video: CachedVideo) -> Classification:
+        return self._explained(self._score(video), None)
+
     def segment_scores(self, video: VideoLike, objects: Sequence[str]) -> dict[str, list[float]]:
         """How strongly each of these objects of the graph shows in each of the video's 16 segments."""
         observe = partial(self.panel.observe_moments, moments=range(SEGMENTS), of=SEGMENTS)

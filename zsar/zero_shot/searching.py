@@ -28,6 +28,7 @@ _SPREAD = 1.6
 # ...and each further hit from one video counts this much less, so that one video cannot crowd out the rest.
 _REPEAT_COST = 2.5
 _LIKENESS_SHARPNESS = 30  # from a cosine to those log odds
+_MOST_COMPARED = 20_000  # of the moments that are nearest by a plain cosine, which is far cheaper
 _EXAMPLE_SEGMENTS = [1, 5, 10, 14]
 
 
@@ -35,7 +36,7 @@ _EXAMPLE_SEGMENTS = [1, 5, 10, 14]
 class Hit:
     """`score` is the probability that the query applies at the hit's best moment; None without a calibration.
 
-    In a search by example it is the cosine between the two, which is 1 for the same picture.
+    In a search by example it is a cosine between the two, which is 1 for the same picture.
     """
 
     video: str
@@ -80,10 +81,14 @@ class _Example:
             raise outcome
         if not outcome.any():
             raise VideoError(source.name, "is blank, or only text, so nothing can be like it")
-        self._vector = unit(outcome.mean(axis=0))
+        assert scorer.text_space
+        self._vector, self._by_action = unit(outcome.mean(axis=0)), scorer.text_space.by_action
 
     def log_odds(self, frames: np.ndarray, frame_cues: np.ndarray) -> np.ndarray:
-        return _LIKENESS_SHARPNESS * np.vecdot(frames, self._vector).astype(np.float64)
+        likeness = np.full(len(frames), -np.inf)
+        near = top_indices(np.vecdot(frames, self._vector), _MOST_COMPARED)
+        likeness[near] = np.vecdot(self._by_action(frames[near]), self._by_action(self._vector))
+        return _LIKENESS_SHARPNESS * likeness
 
     def score(self, log_odds: float) -> float:
         return min(log_odds / _LIKENESS_SHARPNESS, 1)

@@ -34,8 +34,15 @@ FLOOD = [RED] * 60 + [BLUE] * 60 + [RED] * 60
 SWIM = [("start", 2), ("end", 4)]
 
 
+class Water(Colours):
+    digest = "water"
+
+    def encode(self, views):
+        return super().encode(views) * (0, 0, 1)
+
+
 def watch(source, scorer=None, **options):
-    return zsar.watch(source, ["swimming"], engine=zsar.Engine([scorer or Colours()]), **options)
+    return zsar.watch(source, ["swimming"], engine=zsar.Engine([scorer or Water()]), **options)
 
 
 def times(events):
@@ -53,11 +60,11 @@ def piped(content):
     reader, writer = os.pipe()
 
     def send():
-        with open(writer, "wb") as pipe, suppress(BrokenPipeError):
+        with os.fdopen(writer, "wb") as pipe, suppress(BrokenPipeError):
             pipe.write(content)
 
     threading.Thread(target=send).start()
-    with open(reader, "rb") as pipe:
+    with os.fdopen(reader, "rb") as pipe:
         yield pipe
 
 
@@ -98,7 +105,7 @@ def reply(request, body=b"", status=200, **headers):
 
 def test_labels_start_and_end_on_their_own_and_no_frame_is_cached(cli, joined):
     labels = ["a cartoon rabbit", "talking in a car", "a man in a car"]
-    zsar.Classifier(labels).classify(np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8))
+    zsar.Classifier(labels)
     before = cached_rows()
     events = list(map(json.loads, cli("watch", joined, "--labels", ",".join(labels)).out.splitlines()))
     spans = {label: [round(each["seconds"]) for each in events if each["label"] == label] for label in labels}
@@ -190,7 +197,7 @@ def test_a_slow_machine_drops_frames_until_it_has_caught_up():
 def test_a_slow_scorer_loses_frames_of_a_pipe_and_none_of_a_file(tmp_path, caplog):
     flashes = [media.flat(colour, 1280, 720) for colour in (media.RED, media.BLUE)]
     path = media.write(tmp_path / "a.ts", flashes * 12, ticks=range(0, 360, 15))
-    of_file, of_pipe = Colours(1), Colours(1)
+    of_file, of_pipe = Water(1), Water(1)
     list(watch(path, of_file))
     with piped(path.read_bytes()) as pipe:
         list(watch(pipe, of_pipe))

@@ -89,7 +89,7 @@ class Pipeline:
         return [*(scorer.vocabulary for scorer in self.scorers), *of_motion]
 
     def watcher(self, graph: Graph) -> Watcher:
-        return Watcher(graph, self.preset, self.engine)
+        return Watcher(graph.objects, self.preset, self.engine)
 
     @property
     def _digest(self) -> str:

@@ -29,23 +29,23 @@ class TextSpace:
     def __init__(self, encode: TextEncoder) -> None:
         self._encode = encode
         self.digest = encode.digest
-        self._is_shipped = shipped().model_digest == self.digest
+        self.is_shipped = shipped().model_digest == self.digest
         self.constants = ranking_constants(self.digest)
 
     def label_vectors(self, phrases: Sequence[str]) -> np.ndarray:
         """Unit vectors to compare with frames."""
-        known = motion_names().label_vectors if self._is_shipped else {}
+        known = motion_names().label_vectors if self.is_shipped else {}
         fresh = [phrase for phrase in phrases if phrase not in known]
-        encoded = dict(zip(fresh, self.encoded_labels(fresh) if fresh else (), strict=True))
+        encoded = dict(zip(fresh, self._encoded_labels(fresh) if fresh else (), strict=True))
         return np.stack([known[phrase] if phrase in known else encoded[phrase] for phrase in phrases])
 
-    def encoded_labels(self, phrases: Sequence[str]) -> np.ndarray:
+    def _encoded_labels(self, phrases: Sequence[str]) -> np.ndarray:
         vectors = self._encode([prompt.format(phrase) for phrase in phrases for prompt in LABEL_PROMPTS])
         return unit(vectors.reshape(len(phrases), len(LABEL_PROMPTS), -1).mean(axis=1))
 
     def object_vectors(self, names: Sequence[str]) -> np.ndarray:
         """Unit vectors to compare with frames."""
-        row_of = shipped().row_of if self._is_shipped else {}
+        row_of = shipped().row_of if self.is_shipped else {}
         fresh = [index for index, name in enumerate(names) if name not in row_of]
         encoded = self._encode([OBJECT_PROMPT.format(names[index]) for index in fresh]) if fresh else None
         if encoded is not None and not row_of:
@@ -79,6 +79,16 @@ class TextSpace:
         of_frames = dict(zip(FRAME_CUES, np.split(frame_cues, len(FRAME_CUES), axis=-1), strict=True))
         return {"name": logits, **of_frames}
 
+    def by_action(self, frames: np.ndarray) -> np.ndarray:
+        """Unit vectors in which the directions that tell actions apart count for more, and the scenery for less."""
+        return unit(frames @ self._action_axes) if self.is_shipped else frames
+
+    @cached_property
+    def _action_axes(self) -> np.ndarray:
+        names = np.stack(list(motion_names().label_vectors.values()))
+        _, spreads, axes = np.linalg.svd(names - names.mean(axis=0), full_matrices=False)
+        return axes.T * np.sqrt(spreads)
+
     def outstanding_cosine(self, frames: np.ndarray) -> np.ndarray:
         """For each frame [T, D], the least cosine at which an object stands out among all the objects."""
         count = math.ceil(_OUTSTANDING_SHARE * len(self._known_objects))
@@ -88,7 +98,7 @@ class TextSpace:
         """Node vectors for the graph: each object's vector less the mean object's."""
         vectors = (
             self._known_objects
-            if names is shipped().vocabulary.names and self._is_shipped
+            if names is shipped().vocabulary.names and self.is_shipped
             else self.object_vectors(names)
         )
         return vectors - self.background.mean(axis=0)
@@ -105,12 +115,12 @@ class TextSpace:
 
     @cached_property
     def _known_objects(self) -> np.ndarray:
-        return self.object_vectors(shipped().vocabulary.names) if self._is_shipped else self.background
+        return self.object_vectors(shipped().vocabulary.names) if self.is_shipped else self.background
 
     @cached_property
     def action_style(self) -> np.ndarray:
         """What the prompts for labels add to any name."""
-        names = _sample(_STYLE_SAMPLES)
+        names = style_samples()
         return (self.label_vectors(names) - self.object_vectors(names)).mean(axis=0)
 
     @cached_property
@@ -121,6 +131,10 @@ class TextSpace:
 def open_text_space(files: ModelFiles, precision: Precision, runtime: Runtime) -> TextSpace:
     encoder = TextEncoder(files, precision, runtime)
     return runtime.once((TextSpace, encoder.network.identity), lambda: TextSpace(encoder))
+
+
+def style_samples() -> Sequence[str]:
+    return _sample(_STYLE_SAMPLES)
 
 
 def _sample(count: int) -> Sequence[str]:

@@ -1,6 +1,5 @@
 """The known actions and the movements, with their text vectors, which `make motion-names` writes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -22,6 +21,7 @@ class MotionNames:
 
     actions: list[str]
     action_vectors: np.ndarray
+    activities: list[str]  # further names for `describe`
     label_vectors: dict[str, np.ndarray]
 
 
@@ -29,14 +29,15 @@ class MotionNames:
 def motion_names() -> MotionNames:
     header, arrays = _FORMAT.read(_PATH)
     label_vectors = dict(zip(header["phrases"], arrays["label_vectors"].astype(np.float32), strict=True))
-    return MotionNames(header["actions"], arrays["action_vectors"].astype(np.float32), label_vectors)
+    return MotionNames(
+        header["actions"], arrays["action_vectors"].astype(np.float32), header["activities"], label_vectors
+    )
 
 
-def write_motion_names(
-    actions: Sequence[str], action_vectors: np.ndarray, phrases: Sequence[str], label_vectors: np.ndarray
-) -> None:
-    arrays = {"action_vectors": action_vectors.astype(np.float16), "label_vectors": label_vectors.astype(np.float16)}
-    _FORMAT.write(_PATH, {"actions": actions, "phrases": phrases}, arrays)
+def write_motion_names(names: MotionNames) -> None:
+    header = {"actions": names.actions, "activities": names.activities, "phrases": list(names.label_vectors)}
+    arrays = {"action_vectors": names.action_vectors, "label_vectors": np.stack(list(names.label_vectors.values()))}
+    _FORMAT.write(_PATH, header, {name: array.astype(np.float16) for name, array in arrays.items()})
 
 
 @cache

@@ -9,7 +9,6 @@ from itertools import chain
 
 import numpy as np
 
-from kg.graph import Graph
 from kg.kinds import MOTION_KINDS, EvidenceKind
 from video.encoders.network import Backend
 from video.encoders.video_text import VideoEncoder
@@ -40,17 +39,22 @@ _LEAST_SIZE = 0.5
 
 
 class Watcher:
-    """Scores a graph's known actions and movements. Its arrays have a column for each of the graph's `objects`."""
+    """Scores the known actions and movements among some nodes. Its arrays have a column for each of the `nodes`."""
 
-    def __init__(self, graph: Graph, preset: Preset, engine: Engine) -> None:
+    def __init__(self, nodes: Sequence[str], preset: Preset, engine: Engine) -> None:
         self._engine = engine
         self._backend = Backend(preset.precision, preset.device, engine)
-        self._width = len(graph.objects)
-        column_of = {name: column for column, name in enumerate(graph.objects)}
+        self.nodes, self._width = nodes, len(nodes)
+        column_of = {name: column for column, name in enumerate(nodes)}
         self._places = {}
-        for kind in (kind for kind in MOTION_KINDS if kind in preset.evidence and kind in graph.evidence_kinds):
-            pairs = enumerate(motion_vocabulary(kind).names)
-            self._places[kind] = np.array([(entry, column_of[name]) for entry, name in pairs if name in column_of]).T
+        for kind in (kind for kind in MOTION_KINDS if kind in preset.evidence):
+            names = enumerate(motion_vocabulary(kind).names)
+            if pairs := [(entry, column_of[name]) for entry, name in names if name in column_of]:
+                self._places[kind] = np.array(pairs).T
+
+    @classmethod
+    def of_everything(cls, preset: Preset, engine: Engine) -> "Watcher":
+        return cls([name for kind in MOTION_KINDS for name in motion_vocabulary(kind).names], preset, engine)
 
     @property
     def kinds(self) -> list[EvidenceKind]:
