@@ -13,7 +13,7 @@ import numpy as np
 
 import zsar
 
-SEED, QUERIES = 0, 200
+SEED, QUERIES = 2, 200
 
 
 def examples(folder, count):

@@ -41,11 +41,11 @@ _FEW_SEGMENTS, _FEW_SEGMENTS_SECONDS = [2, 7, 11, 14], 20
 _CANDIDATES_BY_FRAMES, _CANDIDATES_BY_MOTION = 10, 3
 _OBJECTS_LOOKED_UP = 3
 # Two names whose node vectors have this cosine say the same, so only the better one is given.
-_SAME_MEANING = 0.8
+_SAME_MEANING = 0.9
 # Some rare name always fits a frame well. This is taken from its cosine, for each unit of its node vector's length.
 _RARITY_COST = 0.08
-_LEAST_APPLIES, _LEAST_ACTION_SCORE, _LEAST_OBJECT_SCORE = 0.2, 0.01, 0.04
-_LEAST_PERSON_SCORE, _MOST_LOOKS = 0.5, 6
+_LEAST_APPLIES, _LEAST_ACTION_SCORE, _LEAST_OBJECT_SCORE = 0.1, 0.01, 0.04
+_LEAST_PERSON_SCORE, _MOST_LOOKS = 0.2, 6
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ class _Describer:
     def _shows_someone(self, video: CachedVideo, segments: Sequence[int]) -> bool:
         """Some action fits even an empty car park, so a person, or part of one, has to be detected."""
         cache, estimator = self._pipeline.engine.cache, self._watcher.pose_estimator
-        if (scores := cache.get("someone", key := f"{estimator.identity}|{video.identity}")) is None:
+        if (scores := cache.get("someone", key := f"{estimator.identity}|{_LEAST_PERSON_SCORE}|{video.identity}")) is None:
             middles = video.times.middle_frames(SEGMENTS)
             numbers = sorted({middles[segment] for segment in segments[:: len(segments) // _MOST_LOOKS + 1]})
             frames = [*chain.from_iterable(video.read(numbers, Scaling(LARGEST_SIDE, may_enlarge=False)))]
