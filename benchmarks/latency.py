@@ -16,7 +16,7 @@ import av
 import numpy as np
 
 from inputs import long_video, slide_show, write_dump
-from timing import DEMO_CLIP, ZSAR, fresh_copy, machine, timed
+from timing import DEMO_CLIP, ZSAR, forget_videos, machine, timed
 from zsar_base.cores import usable_cores
 
 XCLIP = (sys.executable, Path(__file__).with_name("xclip.py"))
@@ -27,7 +27,8 @@ RUNS = 3
 def one_clip(scratch):
     def seconds(labels):
         (file := scratch / "labels.txt").write_text("\n".join(labels))
-        ours = timed(ZSAR, "classify", fresh_copy(DEMO_CLIP, scratch), "--labels-file", file, home=scratch / "new home")
+        ours = timed(ZSAR, "classify", DEMO_CLIP, "--labels-file", file, home=scratch / "new home")
+        forget_videos(scratch / "new home")
         return ours.seconds, timed(*XCLIP, file, DEMO_CLIP).seconds
 
     cases = {

@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas
 
 from kg.label_files import read_labels
-from timing import DEMO_CLIP, ZSAR, fresh_copy, machine, timed
+from timing import DEMO_CLIP, ZSAR, machine, timed
 from zsar import read_dataset
 from zsar_base.figures import figure_file
 from zsar_base.words import plain_words
@@ -24,9 +24,9 @@ PEERS = {"X-CLIP B/32": HERE / "xclip.py", "X-CLIP B/32, int8": HERE / "xclip_in
 
 def labelled_clips(folder, scratch):
     """The clips, their labels and a file of all labels. A sample of UCF101 is ranked among all 101 names."""
-    dataset = read_dataset(fresh_copy(folder, scratch))
+    dataset = read_dataset(folder)
     ucf101 = read_labels(HERE / "ucf101.txt")
-    labels = Path(dataset.path).with_suffix(".txt")
+    labels = Path(scratch, f"{folder.name}.txt")
     labels.write_text("\n".join(map(plain_words, ucf101 if set(dataset.classes) <= set(ucf101) else dataset.classes)))
     return [e.video for e in dataset.examples], [plain_words(e.label) for e in dataset.examples], labels
 

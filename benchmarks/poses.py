@@ -14,7 +14,7 @@ from PIL import Image
 
 import zsar
 from inputs import long_video
-from timing import ZSAR, fresh_copy, machine, timed
+from timing import ZSAR, machine, scratch_home, timed
 from video.features import map_videos
 from video.people.estimator import EVERYONE
 from video.people.landmarks import PoseNetwork
@@ -117,7 +117,7 @@ def speed(samples):
     for kind, videos in kinds.items():
         ours = bare = played = 0
         for video in videos:
-            with tempfile.TemporaryDirectory() as scratch, Video(Source(fresh_copy(video, scratch)), "pyav") as opened:
+            with scratch_home(), Video(Source(video), "pyav") as opened:
                 started = time.perf_counter()
                 people = SHARED_ENGINE.pose_estimator.people(opened)
                 middle = time.perf_counter()

@@ -19,11 +19,13 @@ import av
 import numpy as np
 
 from inputs import long_video, write_cad120, write_dump
-from timing import DEMO_CLIP, ZSAR, fresh_copy, machine, timed
+from timing import DEMO_CLIP, ZSAR, forget_videos, machine, timed
 
 LABELS = "cycling, swimming, cooking, dancing"
 VERBS = ["lifting", "painting", "throwing", "washing", "carrying", "cutting", "opening", "kicking", "riding", "selling"]
 THINGS = ["box", "ball", "car", "door", "dog", "rope", "apple", "chair", "boat", "shirt"]
+# A call that returns an iterator works only as that is read.
+CALLING = "import glob, inspect, zsar; result = zsar.{}; inspect.isgenerator(result) and list(result)"
 PLACES = ["", "indoors", "outdoors", "at night"]
 
 
@@ -128,6 +130,9 @@ CASES = {
         VIDEO, f"classify in.mp4 --labels '{LABELS}' --effort full", f"classify('in.mp4', '{LABELS}', effort='full')"
     ),
     "timeline": Case(VIDEO, f"timeline in.mp4 --labels '{LABELS}'", f"timeline('in.mp4', '{LABELS}')"),
+    "watch": Case(VIDEO, f"watch in.mp4 --labels '{LABELS}'", f"watch('in.mp4', '{LABELS}')"),
+    "describe": Case(STILLS, "describe in", "describe('in')"),
+    "search --like": Case(SCORED, "search in --like in/cycling/0.jpg", "search('in', like='in/cycling/0.jpg')", True),
     "search": Case(STILLS, "search in cycling", "search('in', 'cycling')"),
     "search, again": Case(SCORED, "search in cycling", "search('in', 'cycling')", True),
     "extract": Case(STILLS, "extract in", "extract('in')"),
@@ -220,10 +225,12 @@ def measure(case, scale, scratch):
     """The command's run and the call's. Each has its own copy of the home, so that neither does the other's work."""
     for is_call in (False, True):
         folder, home = prepared(case.input, scale, scratch)
-        folder = folder if case.is_cached else fresh_copy(folder, scratch)
         home = copy_of_home(home, scratch)
+        if not case.is_cached:
+            forget_videos(home)
+            folder = shutil.copytree(folder, Path(tempfile.mkdtemp(dir=scratch), "copy"))
         if is_call:
-            yield timed(sys.executable, "-c", f"import glob, zsar; zsar.{case.call}", home=home, folder=folder)
+            yield timed(sys.executable, "-c", CALLING.format(case.call), home=home, folder=folder)
         else:
             yield zsar(case.command, folder, home)
 

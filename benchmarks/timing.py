@@ -3,14 +3,18 @@
 import os
 import platform
 import re
-import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
+from zsar_base import files
+from zsar_base.cache import FILE_NAME
 from zsar_base.cores import usable_cores
 
 ZSAR = str(Path(sys.executable).with_name("zsar"))
@@ -37,10 +41,20 @@ def timed(*command, home=None, folder=None):
         return Run(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output.read())
 
 
-def fresh_copy(path, folder):
-    """The same videos under a new name, which the cache has never seen."""
-    target = Path(tempfile.mkdtemp(dir=folder), Path(path).name)
-    return Path((shutil.copytree if Path(path).is_dir() else shutil.copy)(path, target))
+def forget_videos(home):
+    """Empty a home's cache of all that came from videos. Names stay encoded."""
+    with closing(sqlite3.connect(Path(home, FILE_NAME))) as database, database:
+        database.execute("DELETE FROM entries WHERE kind NOT IN ('text', 'digest')")
+
+
+@contextmanager
+def scratch_home():
+    """For this process: an empty home, but for the compiled networks."""
+    with tempfile.TemporaryDirectory() as folder:
+        (models := files.home() / "models").mkdir(exist_ok=True)
+        Path(folder, "models").symlink_to(models)
+        with mock.patch.dict(os.environ, ZSAR_HOME=folder):
+            yield Path(folder)
 
 
 def machine():

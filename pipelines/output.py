@@ -19,7 +19,7 @@ OutputKind = Literal["table", "json", "csv"]
 Rows = list[dict[str, Any]]
 
 # A chance below this is shown as "probably not".
-DOUBTFUL = 0.2
+DOUBTFUL = 0.3
 
 
 def top_for(top: int | None, format: OutputKind) -> int | None:

@@ -16,6 +16,15 @@ from zsar.zero_shot.timelines import Span
 UNREADABLE = """() => [...document.querySelectorAll("main *")].filter(each => each.innerText?.trim() && (
     parseFloat(getComputedStyle(each).fontSize) < 12 || each.scrollWidth > each.clientWidth + 1 && each.clientWidth
 )).map(each => each.innerText)"""
+# The short words that are broken across lines.
+BROKEN = """() => [...document.querySelectorAll("main *")].flatMap(each => [...each.childNodes]).flatMap(
+    node => [...(node.data ?? "").matchAll(/(?<=^| )[a-z]{2,10}(?= |$)/gi)].filter(word => {
+        const range = new Range();
+        range.setStart(node, word.index);
+        range.setEnd(node, word.index + word[0].length);
+        return range.getClientRects().length > 1;
+    }).map(word => word[0])
+)"""
 # Plays for a moment, and gives the time reached and the strongest colour of the picture.
 PLAYED = """async video => {
     video.muted = true;
@@ -50,7 +59,8 @@ def visit(browser, tmp_path_factory):
         page.goto(address := shutil.copy(report, tmp_path_factory.mktemp("sent") / "report.html").as_uri())
         assert [url for url in requests if not url.startswith("data:")] == [address] and not errors
         assert page.evaluate("window.hacked === undefined && [...document.images].every(image => image.naturalWidth)")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360 and not page.evaluate(UNREADABLE)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.evaluate(UNREADABLE) == page.evaluate(BROKEN) == []
         return page
 
     return opened

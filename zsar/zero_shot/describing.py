@@ -146,7 +146,9 @@ class _Describer:
     def _shows_someone(self, video: CachedVideo, segments: Sequence[int]) -> bool:
         """Some action fits even an empty car park, so a person, or part of one, has to be detected."""
         cache, estimator = self._pipeline.engine.cache, self._watcher.pose_estimator
-        if (scores := cache.get("someone", key := f"{estimator.identity}|{_LEAST_PERSON_SCORE}|{video.identity}")) is None:
+        if (
+            scores := cache.get("someone", key := f"{estimator.identity}|{_LEAST_PERSON_SCORE}|{video.identity}")
+        ) is None:
             middles = video.times.middle_frames(SEGMENTS)
             numbers = sorted({middles[segment] for segment in segments[:: len(segments) // _MOST_LOOKS + 1]})
             frames = [*chain.from_iterable(video.read(numbers, Scaling(LARGEST_SIDE, may_enlarge=False)))]
