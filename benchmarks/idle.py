@@ -16,16 +16,16 @@ from timing import forget_videos, machine, scratch_home
 from watching import ffmpeg
 
 # One room, in which someone falls in each clip.
-CLIPS = [f"everyday/falls/fall/urfd-fall-{number:02}.mp4" for number in (1, 5, 9, 11)]
+CLIPS = [f"everyday/falls/fall/urfd-fall-{number:02}.mp4" for number in (1, 5, 9)]
 CLIP_SECONDS = 5
-LABELS = {"frames alone": "lying on the ground, cooking", "with poses": "falling, walking"}
+LABELS = {"frames alone": "an accident, cooking", "with poses": "falling, walking"}
 
 
-def filmed(data, path, idle_seconds, repeats):
+def filmed(data, path, idle_seconds):
     """Each clip's last five seconds, and then its last frame for so long."""
     path.parent.mkdir()
-    inputs = [word for clip in CLIPS * repeats for word in ("-sseof", -CLIP_SECONDS, "-i", data / clip)]
-    count, length = len(CLIPS) * repeats, CLIP_SECONDS + idle_seconds
+    inputs = [word for clip in CLIPS for word in ("-sseof", -CLIP_SECONDS, "-i", data / clip)]
+    count, length = len(CLIPS), CLIP_SECONDS + idle_seconds
     held = "".join(f"[{n}]tpad=stop_mode=clone:stop=-1,trim=duration={length}[{n}h];" for n in range(count))
     joined = "".join(f"[{n}h]" for n in range(count)) + f"concat={count},fps=15,scale=640:480,noise=alls=10:allf=t"
     subprocess.run(ffmpeg(*inputs, "-filter_complex", held + joined, "-g", 30, "-preset", "veryfast", path), check=True)
@@ -57,7 +57,7 @@ def jobs():
 def main(data):
     print(machine())
     with scratch_home() as scratch:
-        videos = [filmed(data, scratch / "busy/a.mp4", 0, 2), filmed(data, scratch / "idle/a.mp4", 9 * CLIP_SECONDS, 1)]
+        videos = [filmed(data, scratch / "busy/a.mp4", 0), filmed(data, scratch / "idle/a.mp4", 9 * CLIP_SECONDS)]
         (scratch / "warm").mkdir()
         warm_up = Path(shutil.copy(data / CLIPS[-1], scratch / "warm"))
         for name, job in jobs():
@@ -68,9 +68,8 @@ def main(data):
                 started = time.perf_counter()
                 found = job(video)
                 speeds.append(seconds / (time.perf_counter() - started))
-            print(
-                f"{name}: {speeds[0]:.1f} and {speeds[1]:.1f} times playback, {speeds[1] / speeds[0]:.1f} times; idle: {found}"
-            )
+            busy, idle = speeds
+            print(f"{name}: {busy:.1f} and {idle:.1f} times playback, {idle / busy:.1f} times; idle: {found}")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ VERSION = 1
 # Each cell is the mean of many pixels, which removes most of their noise.
 _CELLS = (56, 42)
 # In grey levels. A dim picture has fainter changes, so the bar is a share of its contrast, within these bounds.
-_CHANGE_BOUNDS, _SHARE_OF_CONTRAST = (5, 10), 0.25
+_CHANGE_BOUNDS, _SHARE_OF_CONTRAST = (5, 12), 0.3
 _MOST_CHANGED_SHARE = 0.003
 _CUT_CHANGE = 30
 

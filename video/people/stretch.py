@@ -1,6 +1,7 @@
 """A few seconds of frames, and what changes in them."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -13,7 +14,23 @@ _NOISE, _CHANGE = 6, 12
 # The share of a box that has to change.
 _MOVING_SHARE = 0.15
 _BUSY_SHARE = 0.005
-_STILLNESS_STRIDE = 3  # frames
+_STIRRING_SHARE = 0.01
+_STILLNESS_STRIDE = 4  # frames
+
+
+class _Frame:
+    """Most frames of a still picture are never looked at."""
+
+    def __init__(self, pixels: np.ndarray) -> None:
+        self._pixels = pixels
+
+    @cached_property
+    def picture(self) -> Image.Image:
+        return Image.fromarray(self._pixels)
+
+    @cached_property
+    def thumbnail(self) -> np.ndarray:
+        return np.asarray(self.picture.convert("L").resize(_THUMBNAIL, Image.Resampling.BOX), np.int16)
 
 
 class Stretch:
@@ -22,26 +39,23 @@ class Stretch:
     def __init__(self, previous: "Stretch | None" = None) -> None:
         first = previous.numbers.stop if previous else 0
         self.numbers: range = range(first, first)
-        self._frames: dict[int, Image.Image] = {}
-        self._thumbnails: dict[int, np.ndarray] = {}
+        self._frames: dict[int, _Frame] = {}
         if previous:
-            self._thumbnails = {number: previous._thumbnails[number] for number in previous.numbers}
+            self._frames = {number: previous._frames[number] for number in previous.numbers}
 
     def extend(self, frames: Sequence[np.ndarray]) -> range:
         """Returns the numbers of these frames."""
         added = range(self.numbers.stop, self.numbers.stop + len(frames))
         self.numbers = range(self.numbers.start, added.stop)
-        for number, frame in zip(added, map(Image.fromarray, frames), strict=True):
-            self._frames[number] = frame
-            self._thumbnails[number] = np.asarray(frame.convert("L").resize(_THUMBNAIL, Image.Resampling.BOX), np.int16)
+        self._frames |= zip(added, map(_Frame, frames), strict=True)
         return added
 
     def __getitem__(self, number: int) -> Image.Image:
-        return self._frames[number]
+        return self._frames[number].picture
 
     def __contains__(self, number: int) -> bool:
         """Whether changes since that frame can be told."""
-        return number in self._thumbnails
+        return number in self._frames
 
     def has_cut(self, number: int, neighbour: int) -> bool:
         return stillness.is_cut(self._change(number, neighbour))
@@ -58,17 +72,18 @@ class Stretch:
         return stillness.sketch(self[self.numbers[0]])
 
     def is_still(self, numbers: range, sketch: np.ndarray, people: Sequence[np.ndarray]) -> bool:
-        """Whether these frames go on showing this sketch. Within these boxes, the least change counts."""
+        """Whether these frames go on showing this sketch. Within these boxes, a slight change counts."""
         for number in numbers[::-_STILLNESS_STRIDE]:
             changed = stillness.changed_cells(sketch, stillness.sketch(self[number]))
-            if not stillness.is_little(changed) or any(changed[self._cells(box, changed)].any() for box in people):
+            within = (changed[self._cells(box, changed)] for box in people)
+            if not stillness.is_little(changed) or any(own.sum() > _STIRRING_SHARE * own.size for own in within):
                 return False
         return True
 
     def moves(self, number: int, box: np.ndarray) -> bool:
         """Whether what is in a box differs from both ends of the stretch. Someone who merely passes it spares one."""
         ends = {self.numbers[0], self.numbers[-1]} - {number}
-        changes = (self._change(number, end)[self._cells(box, self._thumbnails[end])] for end in ends)
+        changes = (self._change(number, end)[self._cells(box, self._frames[end].thumbnail)] for end in ends)
         return all(np.mean(change > _CHANGE) > _MOVING_SHARE for change in changes)
 
     def is_unchanged_at(self, points: np.ndarray, number: int, other: int) -> np.ndarray:
@@ -85,4 +100,4 @@ class Stretch:
         return slice(top, bottom), slice(left, right)
 
     def _change(self, one: int, other: int) -> np.ndarray:
-        return np.abs(self._thumbnails[one] - self._thumbnails[other])
+        return np.abs(self._frames[one].thumbnail - self._frames[other].thumbnail)

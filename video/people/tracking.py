@@ -127,10 +127,14 @@ class Tracker:
     def end_stretch(self) -> None:
         """Look for anyone new or lost."""
         self._stretches_unseen += 1
-        is_due = self._stretches_unseen > _MOST_UNSEEN
-        if self._still_picture is None and (is_due or not self._is_all_accounted_for()):
-            self._stretches_unseen = 0
-            self._look()
+        if self._still_picture is None:
+            is_still = self._shows_only(picture := self._frames.sketch(), self._frames.numbers)
+            if is_still or self._stretches_unseen > _MOST_UNSEEN or not self._is_all_accounted_for():
+                self._stretches_unseen = 0
+                self._look()
+            is_settled = is_still and all(person.doubted_since is None for person in self._present())
+            if is_settled and self._shows_only(picture, self._frames.numbers):  # the look may have found someone
+                self._still_picture = picture
         self._frames = Stretch(self._frames)
 
     def recent(self, seconds: float) -> list[Track]:
@@ -151,9 +155,6 @@ class Tracker:
         while len(looked_at) < self._coverage.looks and (number := self._middle_of_longest_gap(looked_at)) is not None:
             self._look_at(number)
             looked_at.append(number)
-        picture = self._frames.sketch()
-        if all(person.doubted_since is None for person in self._present()) and self._shows_only(picture, numbers):
-            self._still_picture = picture
 
     def _present(self) -> list[_Person]:
         """Whoever was seen in this stretch, or as the last one ended."""
