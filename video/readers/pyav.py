@@ -24,16 +24,16 @@ from zsar_base.cores import usable_cores
 _AVI_STRAY_FRAMES = 3
 # How many key frames back a stream that refreshes gradually may have to be started.
 _REFRESH_KEY_FRAMES = 3
-# Below this, starting decoder threads costs more than they save.
-_THREADED_PIXELS = 640 * 480
+# Below both of these, starting decoder threads costs more than they save.
+_THREADED_PIXELS, _THREADED_FRAMES = 640 * 480, 1000
 # WebM keeps transparency beside the picture, and only libvpx reads it.
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
 
-def choose_threads(codec: VideoCodecContext) -> None:
+def choose_threads(codec: VideoCodecContext, *, is_long: bool = False) -> None:
     codec.thread_type = "AUTO"
     is_large = codec.width * codec.height > _THREADED_PIXELS
-    codec.thread_count = min(usable_cores(), 8) if is_large else 1
+    codec.thread_count = min(usable_cores(), 8) if is_large or is_long else 1
 
 
 @dataclass
@@ -91,7 +91,7 @@ class PyAVReader:
 
     def _open(self) -> tuple[InputContainer, VideoStream]:
         container, stream = open_container(self._path)
-        choose_threads(stream.codec_context)
+        choose_threads(stream.codec_context, is_long=len(self.times) > _THREADED_FRAMES)
         return container, stream
 
     def _key_frame_before(self, number: int) -> KeyFrame | None:
