@@ -2,9 +2,9 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from typer import Option
 
@@ -84,5 +84,19 @@ _GPNN = {
     "adjacency_loss": _gpnn(bool, "Teach the graph the true links, as by default."),
 }
 
-with_preset_options = _group(_PRESET, _preset_choice)
+FRAME_PARTS = ("preset", "scorer", "reader", "sampling", "precision", "device")
+RANKING_PARTS = (*FRAME_PARTS, "vectors", "evidence", "objects_per_action")
+ALL_PARTS = tuple(_PRESET)
+
+
+def with_preset_options(acting: Collection[str]) -> Callable[[Command], Command]:
+    """The help lists only the parts that act on a command. It takes the rest, since `make` gives each the same."""
+    shown = {name: kind if name in acting else _hidden(kind) for name, kind in _PRESET.items()}
+    return _group(shown, _preset_choice)
+
+
+def _hidden(option: Any) -> Any:
+    return Annotated[get_args(option)[0], Option(hidden=True)]
+
+
 with_gpnn_options = _group(_GPNN, dict)

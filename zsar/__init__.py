@@ -7,7 +7,7 @@ import lazy_loader
 
 from zsar._clashes import check_siblings
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 check_siblings()
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 import zsar
 from pipelines import options
 from pipelines.console import say
-from pipelines.option_groups import PresetChoice, with_preset_options
+from pipelines.option_groups import ALL_PARTS, PresetChoice, with_preset_options
 from pipelines.output import show, show_each
 from zsar_base.errors import UsageError
 
@@ -31,7 +31,7 @@ def import_dump(
 
 
 @app.command()
-@with_preset_options
+@with_preset_options(ALL_PARTS)
 def build(
     *,
     choice: PresetChoice,

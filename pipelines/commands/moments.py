@@ -12,7 +12,7 @@ import zsar
 from pipelines import options
 from pipelines.commands.classifiers import MethodOption, ModelFolder, classifier_from
 from pipelines.console import say
-from pipelines.option_groups import PresetChoice, with_preset_options
+from pipelines.option_groups import FRAME_PARTS, RANKING_PARTS, PresetChoice, with_preset_options
 from pipelines.output import show_at_once, show_each
 from video.paths import MEDIA_SUFFIXES
 from zsar_base.errors import UsageError
@@ -30,7 +30,7 @@ CutFolder = Annotated[
 ]
 
 
-@with_preset_options
+@with_preset_options(RANKING_PARTS)
 def timeline(
     video: Annotated[str, Argument(metavar="VIDEO", help="A video of any length, or a folder of frames.")],
     *,
@@ -65,7 +65,7 @@ def timeline(
         timeline_report(video, spans, report, frame_rate)
 
 
-@with_preset_options
+@with_preset_options(set(RANKING_PARTS) - {"reader", "sampling"})
 def watch(
     source: Annotated[
         str, Argument(metavar="SOURCE", help="An RTSP or HTTP address, a file, or - for standard input.")
@@ -91,7 +91,7 @@ def watch(
     show_at_once(events, format)
 
 
-@with_preset_options
+@with_preset_options(FRAME_PARTS)
 def search(
     folder: Annotated[str, Argument(metavar="FOLDER", help="Videos and images, at any depth.")],
     query: Annotated[str | None, Argument(metavar="[QUERY]", help="What to look for, in a few words.")] = None,

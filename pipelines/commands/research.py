@@ -10,7 +10,7 @@ from typer import Argument, Option
 import zsar
 from pipelines import options
 from pipelines.console import say
-from pipelines.option_groups import PresetChoice, with_preset_options
+from pipelines.option_groups import ALL_PARTS, FRAME_PARTS, RANKING_PARTS, PresetChoice, with_preset_options
 from pipelines.output import show, write_table
 from zsar.choices import Effort, EvaluationProtocol
 from zsar.presets import Preset
@@ -32,7 +32,7 @@ ProtocolOption = Annotated[
 ]
 
 
-@with_preset_options
+@with_preset_options([*FRAME_PARTS, "evidence"])
 def extract(
     paths: options.Paths,
     *,
@@ -59,7 +59,7 @@ def extract(
     raise typer.Exit(1 if result.failed else 0)
 
 
-@with_preset_options
+@with_preset_options(FRAME_PARTS)
 def embed(
     paths: options.Paths,
     *,
@@ -82,7 +82,7 @@ def embed(
     raise typer.Exit(1 if result.failed else 0)
 
 
-@with_preset_options
+@with_preset_options(ALL_PARTS)
 def train(
     dataset: options.DatasetPath,
     *,
@@ -120,7 +120,7 @@ def train(
     raise typer.Exit(1 if result.failed else 0)
 
 
-@with_preset_options
+@with_preset_options(ALL_PARTS)
 def evaluate(
     dataset: options.DatasetPath,
     *,
@@ -203,7 +203,7 @@ def rerun(
     _present(zsar.rerun(results, dataset=dataset, graph=graph, features=features), format, out, plot, report)
 
 
-@with_preset_options
+@with_preset_options(RANKING_PARTS)
 def calibrate(
     datasets: Annotated[
         list[str], options.paths_argument("DATASET...", "Labelled videos: the more varied, the better.")

@@ -10,7 +10,7 @@ import zsar
 from pipelines import options
 from pipelines.commands.classifiers import MethodOption, ModelFolder, classifier_from
 from pipelines.console import printable
-from pipelines.option_groups import PresetChoice, with_preset_options
+from pipelines.option_groups import FRAME_PARTS, RANKING_PARTS, PresetChoice, with_preset_options
 from pipelines.output import DOUBTFUL, show_each, top_for, write_table
 from zsar.choices import Effort
 
@@ -26,7 +26,7 @@ EffortOption = Annotated[
 ]
 
 
-@with_preset_options
+@with_preset_options(RANKING_PARTS)
 def classify(
     paths: options.Paths,
     *,
@@ -72,7 +72,7 @@ def classify(
     raise typer.Exit(1 if any(result.error for result in kept) else 0)
 
 
-@with_preset_options
+@with_preset_options(set(FRAME_PARTS) - {"preset", "scorer"} | {"evidence"})
 def describe(
     paths: options.Paths,
     *,

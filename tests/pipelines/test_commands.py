@@ -111,3 +111,12 @@ def test_two_outputs_cannot_be_one_file(cli, dataset, tmp_path, one, other):
 def test_a_graph_is_not_exported_over_itself(cli, request, tmp_path):
     graph = shutil.copy(request.config.rootpath / "tests/formats/v1/graph", tmp_path / "graph.csv")
     assert "would overwrite" in cli("kg", "export", graph, "--out", graph, status=2).err
+
+
+def test_help_lists_only_the_parts_that_act(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    parts = ["--reader", "--vectors", "--epochs"]
+    listed = {
+        name: [part in cli(name, "--help").out for part in parts] for name in ("search", "watch", "classify", "train")
+    }
+    assert listed == {"search": [1, 0, 0], "watch": [0, 1, 0], "classify": [1, 1, 0], "train": [1, 1, 1]}

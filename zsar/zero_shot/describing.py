@@ -94,8 +94,8 @@ def describe(
         For each video, its `actions` and `objects`, each with a `label` and a `score`.
 
     Example:
-        >>> "rabbit" in zsar.describe("my-videos/Watching a cartoon rabbit")[1].objects[0].label
-        True
+        >>> zsar.describe("clip.mp4")[0].actions[0].label
+        'riding a bike'
     """
     check_at_least(1, top=top)
     sources, pipeline = as_sources(videos, frame_folders, frame_rate), Pipeline(preset, engine)
