@@ -7,7 +7,6 @@ Usage: watching.py DATA [files] [rtsp] [memory]
 
 import json
 import queue
-import signal
 import subprocess
 import sys
 import tempfile
@@ -90,7 +89,7 @@ class Tables:
                 ]
                 for video, start in starts.items():
                     delays[video] = min((at - start for at in said if 0 < at - start < 6), default=np.inf)
-            watcher.send_signal(signal.SIGINT)
+            watcher.terminate()
             watcher.wait()
         wanted = [delays[video] for video in sorted(self.found or videos)]
         print(

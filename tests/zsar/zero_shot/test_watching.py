@@ -90,6 +90,11 @@ def serving(answer):
             server.shutdown()
 
 
+def hear_ctrl_c():
+    """A background job ignores it, and so would its children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def cached_rows():
     with closing(sqlite3.connect(home() / FILE_NAME)) as database:
         return database.execute("SELECT count(*) FROM entries WHERE kind NOT IN ('text', 'digest')").fetchone()
@@ -220,7 +225,7 @@ def test_events_are_printed_at_once_and_ctrl_c_ends_them(footage, tmp_path):
     rabbit = [
         np.asarray(picture.resize((320, 180))) for _, picture in media.pictures_at(footage / "bigbuckbunny.mp4", [60])
     ]
-    watcher = start("watch", "-", "--labels", "a cartoon rabbit", stdin=subprocess.PIPE)
+    watcher = start("watch", "-", "--labels", "a cartoon rabbit", stdin=subprocess.PIPE, preexec_fn=hear_ctrl_c)
     watcher.stdin.buffer.write(media.write(tmp_path / "a.ts", rabbit * 240).read_bytes())
     watcher.stdin.flush()
     assert json.loads(watcher.stdout.readline())["event"] == "start"
