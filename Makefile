@@ -54,7 +54,7 @@ test: $(TOOLS) $(DEMO_CLIP)
 	$(PYTEST) -m "not slow"
 
 test-slow: $(TOOLS) $(DEMO_CLIP)
-	$(PYTEST) -m "slow$(if $(WITHOUT), and not $(WITHOUT))"
+	$(PYTEST) -m slow
 
 # The demo and the tests in a new environment, on the oldest or the newest release of every dependency.
 test-oldest test-newest: test-%:

@@ -38,14 +38,7 @@ def check_options(words):
     command.make_context("zsar", words)
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        pytest.param(page, marks=[pytest.mark.long] * (page.stem in ("videos", "skeletons", "datasets")))
-        for page in PAGES
-    ],
-    ids=lambda page: page.name,
-)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 @pytest.mark.slow
 def test_examples_run_and_links_resolve(cli, workspace, page):
     text, names = page.read_text(encoding="utf-8"), {}
@@ -68,7 +61,6 @@ def test_the_api_reference_is_current_and_no_call_hides_its_options():
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_the_docstrings_examples_run(workspace):
     Path("labels.txt").write_text("1 ApplyLipstick\n2 Archery")
     runner, names = doctest.DocTestRunner(), {"np": np, "zsar": zsar, "skeleton": zsar.skeleton}

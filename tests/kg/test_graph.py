@@ -158,7 +158,6 @@ def test_other_files_are_not_taken_for_graphs(graph, tmp_path):
 
 @pytest.mark.parametrize(("names", "fewest"), [("ucf101.txt", 90), ("hmdb51.txt", 47)])
 @pytest.mark.slow
-@pytest.mark.long
 def test_most_benchmark_names_reach_conceptnet(shared, request, names, fewest):
     labels = zsar.read_labels(request.config.rootpath / "benchmarks" / names)
     graph = zsar.build_graph(labels, conceptnet=shared("conceptnet/assertions-en-subset.csv.gz"))

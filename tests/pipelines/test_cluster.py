@@ -39,7 +39,6 @@ def busy_workers(cluster):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_two_nodes_give_the_local_features_though_a_worker_is_killed(cli, cluster, dataset, tmp_path):
     for copy in "abc":
         shutil.copytree(dataset, tmp_path / "videos" / copy)
@@ -85,7 +84,6 @@ def test_two_nodes_give_the_local_features_though_a_worker_is_killed(cli, cluste
 
 @pytest.mark.parametrize("cluster", [{"num_gpus": 1}], indirect=True)
 @pytest.mark.slow
-@pytest.mark.long
 def test_a_gpu_on_one_node_leaves_no_other_idle(cli, cluster, dataset):
     worked_on = set()
 
@@ -105,7 +103,6 @@ def test_a_gpu_on_one_node_leaves_no_other_idle(cli, cluster, dataset):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_a_local_cluster_starts_and_an_absent_one_is_reported(cli, own_home, dataset, tmp_path, monkeypatch):
     (tmp_path / "video.py").write_text("raise SystemExit('a script of the user, not our package')")
     monkeypatch.chdir(tmp_path)

@@ -49,7 +49,6 @@ def test_a_killed_import_is_whole_or_absent(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_a_killed_extraction_reruns_to_the_same_matrices(dataset, tmp_path):
     zsar.build_graph("cycling, talking", conceptnet="none").save(graph := tmp_path / "graph")
 
@@ -66,7 +65,6 @@ def test_a_killed_extraction_reruns_to_the_same_matrices(dataset, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_killed_training_reruns_to_the_same_model(dataset, tmp_path):
     zsar.train(dataset, tmp_path / "warm")
     command = ["train", dataset, "--epochs", 300, "--out", out := tmp_path / "model"]
@@ -81,7 +79,6 @@ def test_killed_training_reruns_to_the_same_model(dataset, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_commands_share_a_new_home(dataset, tmp_path):
     dump = write_dump(tmp_path / "dump.csv")
     commands = [["classify", dataset, "--labels", "a, b", "--conceptnet", dump], ["kg", "import", dump]]
@@ -172,7 +169,6 @@ def test_every_part_of_the_home_is_counted(dataset):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_results_are_saved_though_nobody_reads_the_output(dataset, tmp_path):
     process = start("evaluate", dataset, "--max-splits", 1, "--out", tmp_path / "results.json")
     process.stdout.close()

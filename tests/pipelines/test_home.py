@@ -41,7 +41,6 @@ def test_a_damaged_search_index_is_rebuilt(own_home, dataset):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_a_damaged_network_is_compiled_again(dataset, tmp_path):
     def scores(number):
         shutil.copy(dataset / "TalkingInCar" / "0.jpg", still := tmp_path / f"{number}.jpg")
@@ -96,7 +95,6 @@ def test_default_models_are_asked_for_by_commit(tmp_path, model):
 )
 @pytest.mark.parametrize("command", ["search DATA rowing", "kg import DUMP"])
 @pytest.mark.slow
-@pytest.mark.long
 def test_a_read_only_or_full_home_is_named_as_the_cause(dataset, tmp_path, command, options, cause):
     (home := tmp_path / "home").mkdir()
     mounted = ["unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o {options} tmpfs "$ZSAR_HOME" && exec "$@"', "sh"]
@@ -134,7 +132,6 @@ def test_a_command_that_waits_for_the_cache_says_so(own_home, dataset):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_clearing_the_cache_during_a_search_changes_no_answer(own_home, footage, tmp_path):
     for number in range(6):
         shutil.copy(footage / "bikes.mp4", tmp_path / f"{number}.mp4")

@@ -232,7 +232,6 @@ def test_segments_cover_the_playing_time(durations, segments):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_both_readers_give_the_same_frames_of_every_sample_clip(shared):
     for path in find_videos([shared("ucf101_clips"), shared("jhmdb")]):
         with av.open(path) as container:

@@ -60,7 +60,6 @@ def reference_vectors(name, pictures, texts):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_int8_and_half_precision_siglip_stay_close_to_transformers(pictures):
     scorer, texts = load_scorer(SIGLIP), ["A photo of a Yo-Yo!", "someone's bicycle"]
     images, words = reference_vectors(locate(SIGLIP, SHARED_ENGINE.cache).folder, pictures, texts)
@@ -148,7 +147,6 @@ def test_timms_other_forms_of_labels_and_cropping(tmp_path, pictures, labels, na
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_googlenet_from_a_weights_file_equals_torchvision(tmp_path, pictures):
     torch.manual_seed(0)
     model = torchvision.models.googlenet(transform_input=True, aux_logits=True, init_weights=False)

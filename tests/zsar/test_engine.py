@@ -33,7 +33,6 @@ def noise(seed):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_a_hundred_calls_load_each_network_once_and_memory_stays_level(monkeypatch):
     import onnxruntime
 

@@ -165,8 +165,10 @@ class Feed:
                 elif seconds < math.inf and time.monotonic() - self._warned_at > _WARNING_SECONDS:
                     self._warned_at = time.monotonic()
                     log.warning("This machine is not keeping up with %s, so frames are dropped.", self._name)
-        except EOFError:
+        except (EOFError, VideoError) as ending:
             yield from filter(None, [batch])
+            if isinstance(ending, VideoError):
+                raise
 
 
 def _as_address(source: VideoLike) -> str | None:

@@ -56,7 +56,6 @@ def test_the_sample_has_its_published_counts(shared, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_images_from_the_real_detector_to_drawn_triples(cli, footage, tmp_path):
     (images := tmp_path / "images").mkdir()
     media.pictures_at(footage / "carphone_pristine.mp4", [0])[0][1].save(images / "man.jpg")

@@ -5,13 +5,18 @@ import zsar
 from conceptnet_server import write_dump
 
 
-def test_actions_need_someone_to_do_them(cli, dataset, tmp_path):
+def test_actions_need_someone_to_do_them(cli, dataset, footage, tmp_path):
     blank, bad = media.write(tmp_path / "blank.mp4", [media.flat(0)] * 30), tmp_path / "bad.mp4"
     bad.touch()
-    videos = dataset / "TalkingInCar/30.jpg", dataset / "Watching a cartoon rabbit/60.jpg", blank, bad
-    man, cartoon, nothing, failed = cli("describe", *videos, "--top", 3, "--format", "json", status=1).json
-    assert "driving car" in [each["label"] for each in man["actions"]]
-    assert len(man["actions"]) <= 3 and (scores := [each["score"] for each in man["actions"]]) == sorted(scores)[::-1]
+    videos = footage / "bikes.mp4", dataset / "Watching a cartoon rabbit/60.jpg", blank, bad
+    street, cartoon, nothing, failed = cli("describe", *videos, "--top", 3, "--format", "json", status=1).json
+    assert street["actions"][0]["label"] == "riding a bike" and "bicycle" in [
+        each["label"] for each in street["objects"]
+    ]
+    assert (
+        len(street["actions"]) <= 3
+        and (scores := [each["score"] for each in street["actions"]]) == sorted(scores)[::-1]
+    )
     assert cartoon["objects"] and not cartoon["actions"]
     assert nothing == {"video": str(blank), "actions": [], "objects": []} and "is empty" in failed["error"]
 

@@ -132,7 +132,6 @@ def test_an_interrupted_evaluation_redoes_no_finished_split(toy, own_home, monke
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_splits_on_a_cluster_give_the_same_results(cli, dataset):
     command = "evaluate", dataset, "--max-splits", 2, "--format", "json"
     assert cli(*command, "--ray", "local").json == cli(*command).json

@@ -143,7 +143,6 @@ def test_a_still_is_ranked_as_if_there_were_only_objects(dataset):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_a_known_action_is_evidence_with_its_time(cli, footage):
     options = footage / "bikes.mp4", "--labels", "cycling, swimming", "--effort", "full"
     (result,) = cli("classify", *options, "--evidence", "objects, actions", "--format", "json").json
@@ -154,7 +153,6 @@ def test_a_known_action_is_evidence_with_its_time(cli, footage):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_x_clip_is_a_scorer(footage):
     chosen = zsar.preset(scorer="microsoft/xclip-base-patch32", evidence=["object"], objects_per_action=2)
     (result,) = zsar.classify(
@@ -164,7 +162,6 @@ def test_x_clip_is_a_scorer(footage):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_a_fall_is_found_when_it_happens_and_walking_is_not_one(shared):
     fall, other = (shared(f"everyday/falls/{name}.mp4") for name in ("fall/urfd-fall-01", "no fall/urfd-adl-05"))
     (start, *_) = (span.start_seconds for span in zsar.timeline(fall, FALL_LABELS) if span.label == "falling")
@@ -180,7 +177,6 @@ def test_a_fall_is_found_when_it_happens_and_walking_is_not_one(shared):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("labels", [["sit", "stand"], ["sitting down", "standing up"]])
-@pytest.mark.long
 def test_sitting_down_played_backwards_is_standing_up(shared, labels):
     clip = shared("jhmdb_more/sit/TrumanShow_sit_f_nm_np1_le_med_37.mp4")
     frames = np.stack([pixels for _, pixels in zsar.frames(clip)])
@@ -188,7 +184,6 @@ def test_sitting_down_played_backwards_is_standing_up(shared, labels):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_evaluate_scores_motion_as_classify_does_and_can_leave_it_out(shared, tmp_path):
     for name in ("sit", "stand", "golf"):
         (tmp_path / name).mkdir()

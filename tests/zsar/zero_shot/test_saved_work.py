@@ -63,14 +63,14 @@ def test_the_cache_keeps_to_its_limit_and_drops_what_was_used_longest_ago(tmp_pa
 
 
 def test_the_index_that_was_searched_longest_ago_goes_first(own_home, dataset, tmp_path, monkeypatch):
+    zsar.embed(still := dataset / "TalkingInCar/0.jpg")  # this opens the cache, with its usual limit
     monkeypatch.setenv("ZSAR_CACHE_GB", "0.000007")  # room for two indexes of one still
-    engine, still = zsar.Engine(), next(dataset.glob("*/*.jpg"))
     matrices = {}
     for name in "abac":
         (tmp_path / name).mkdir(exist_ok=True)
         if name not in matrices:
             shutil.copy(still, tmp_path / name)
-        zsar.search(tmp_path / name, like=still, engine=engine)
+        zsar.search(tmp_path / name, like=still)
         matrices.setdefault(name, set(own_home.glob("libraries/*/*.f32")).difference(*matrices.values()))
     assert set(own_home.glob("libraries/*/*.f32")) == matrices["a"] | matrices["c"]
 

@@ -198,7 +198,6 @@ def test_a_slow_machine_drops_frames_until_it_has_caught_up():
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_a_slow_scorer_loses_frames_of_a_pipe_and_none_of_a_file(tmp_path, caplog):
     flashes = [media.flat(colour, 1280, 720) for colour in (media.RED, media.BLUE)]
     path = media.write(tmp_path / "a.ts", flashes * 12, ticks=range(0, 360, 15))
