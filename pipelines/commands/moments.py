@@ -67,8 +67,8 @@ def timeline(
 
 @with_preset_options(set(RANKING_PARTS) - {"reader", "sampling"})
 def watch(
-    source: Annotated[
-        str, Argument(metavar="SOURCE", help="An RTSP or HTTP address, a file, or - for standard input.")
+    sources: Annotated[
+        list[str], Argument(metavar="SOURCE", help="An RTSP or HTTP address, a file, or - for standard input.")
     ],
     *,
     choice: PresetChoice,
@@ -86,6 +86,9 @@ def watch(
 
     Example: zsar watch rtsp://camera.local/stream --labels "falling, waving"
     """
+    source, *others = sources
+    if others:  # the parser's own message would repeat them, and one may hold a password
+        raise UsageError("watch takes one source; put the labels in quotes, with commas")
     classifier = classifier_from(labels, labels_file, choice, "fused", model, conceptnet, edits)
     events = zsar.watch(source, classifier, threshold=threshold, follow=follow, frame_rate=frame_rate)
     show_at_once(events, format)

@@ -186,6 +186,12 @@ def test_no_other_address_is_reached_and_no_password_is_shown(flood, kind):
     assert PASSWORD not in str(caught.value) and not asked
 
 
+def test_a_mistyped_command_shows_no_password(cli):
+    address = f"://me:{PASSWORD}@127.0.0.1/live"
+    for words in (["--labels", "falling", "waving", f"rtsp{address}"], [f"rtmp{address}", "--labels", "cooking"]):
+        assert PASSWORD not in cli("watch", *words, status=2).err
+
+
 def test_a_slow_machine_drops_frames_until_it_has_caught_up():
     pace, dropped, late = Pace(), [], 0
     for _ in range(1000):
