@@ -48,7 +48,7 @@ def test_examples_run_and_links_resolve(cli, workspace, page):
         elif kind == "python":
             exec(code, names)
         elif kind in ("sh", "bash"):
-            for line in re.findall(r"^zsar (.*)", code.replace("\\\n", ""), re.MULTILINE):
+            for line in re.findall(r"^zsar ([^|\n]*)", code.replace("\\\n", ""), re.MULTILINE):
                 words = shlex.split(line, comments=True)
                 cli(*words) if kind == "sh" else check_options(words)
     links = re.findall(r"\]\((?!http)([^)#]+)", text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from itertools import chain
+from itertools import chain, starmap
 
 import numpy as np
 
@@ -51,7 +51,8 @@ def _write(
     scaling: Scaling,
     quality: Quality,
 ) -> None:
-    frames = map(Frame, seconds.tolist(), chain.from_iterable(video.read(numbers, scaling)))
+    # Strictly, so that the decoder's answer is read to its end before the next clip is asked for.
+    frames = starmap(Frame, zip(seconds.tolist(), chain.from_iterable(video.read(numbers, scaling)), strict=True))
     with closing(video.sound(*span)) as sound:
         heard = sound if quality.sound_bits else ()
         write_video(frames, path, rate, sound=heard, end_seconds=span[1] - span[0], quality=quality)

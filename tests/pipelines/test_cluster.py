@@ -42,6 +42,8 @@ def busy_workers(cluster):
 def test_two_nodes_give_the_local_features_though_a_worker_is_killed(cli, cluster, dataset, tmp_path):
     for copy in "abc":
         shutil.copytree(dataset, tmp_path / "videos" / copy)
+        for still in (tmp_path / "videos" / copy).rglob("*.jpg"):  # the same picture, but new to the cache
+            still.write_bytes(still.read_bytes() + copy.encode())
     (tmp_path / "videos" / "bad.mp4").touch()
     (graph := zsar.build_graph("cycling, talking", conceptnet="none")).save(tmp_path / "graph")
     zsar.extract(dataset, graph=graph, out=tmp_path / "local")

@@ -73,5 +73,5 @@ def test_clips_go_into_no_folder_of_the_users(cli, joined, tmp_path):
     video = shutil.copy(joined, folder)
     assert "later searches" in cli("search", folder, "a rabbit", "--cut", folder / "clips", status=2).err
     assert "not empty" in cli("timeline", video, "--labels", "a cartoon rabbit", "--cut", folder, status=1).err
-    cli("timeline", video, "--labels", "a cartoon rabbit", "--cut", tmp_path / "clips")
-    assert [len(list(zsar.frames(clip))) for clip in tmp_path.glob("clips/*.mp4")] == [60]
+    cli("timeline", video, "--labels", "a cartoon rabbit, talking in a car", "--cut", tmp_path / "clips")
+    assert [len(list(zsar.frames(clip))) for clip in tmp_path.glob("clips/*.mp4")] == [60] * 3

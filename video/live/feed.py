@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from itertools import chain, groupby
+from itertools import chain, groupby, starmap
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -87,7 +87,9 @@ class Feed:
             per_second = min(self._per_second, max(times.frames_per_second, _LEAST_PER_SECOND))
             seconds = np.arange(math.ceil(times.duration_seconds * per_second - 1e-6)) / per_second
             pixels = chain.from_iterable(video.read(times.frames_at(seconds), Scaling(self._largest_side, False)))
-            for _, frames in groupby(map(Frame, map(float, seconds), pixels), lambda frame: _batch_of(frame.seconds)):
+            for _, frames in groupby(
+                starmap(Frame, zip(seconds.tolist(), pixels, strict=True)), lambda frame: _batch_of(frame.seconds)
+            ):
                 yield list(frames)
         yield []
 
