@@ -43,6 +43,8 @@ class DecodingProcess:
         )
 
     def ask(self, video: str, *request: object) -> Iterator[Any]:
+        for _ in self.answers(video):  # what is left of an earlier answer must not pass for this one
+            pass
         self.send(*request)
         yield from self.answers(video)
 

@@ -246,3 +246,10 @@ def test_both_readers_give_the_same_frames_of_every_sample_clip(shared):
         assert not is_square or len(frames["pyav"]) == len(plain) + 1 or np.array_equal(frames["pyav"], plain), path
         # The two builds of FFmpeg round a few pixels differently.
         assert (np.maximum(*frames.values()) - np.minimum(*frames.values())).max() <= 4, path
+
+
+def test_a_read_that_was_left_unfinished_does_not_leak_into_the_next(tmp_path):
+    with open_video(str(media.write(tmp_path / "a.mp4", media.ramp_frames()))) as video:
+        next(video.read(range(20), Framing(8, 8)))
+        ((last,),) = video.read([149], Framing(8, 8))
+    assert last.min() > 240
