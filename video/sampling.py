@@ -1,5 +1,6 @@
 """Which frames stand for which stretch of playing time. No decoding happens here."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -55,6 +56,10 @@ class FrameTimes:
     @property
     def frames_per_second(self) -> float:
         return len(self) / self.duration_seconds
+
+    def evenly(self, per_second: float) -> np.ndarray:
+        """So many times a second, from the start to the end."""
+        return np.arange(math.ceil(self.duration_seconds * per_second - 1e-6)) / per_second
 
     def frames_at(self, seconds: np.ndarray) -> list[int]:
         """The frame on screen at each time; before the start, the first."""

@@ -43,6 +43,14 @@ class Failure:
         return cls(file, str(error))
 
 
+@dataclasses.dataclass(frozen=True)
+class LabelScore:
+    """`score` is the label's probability among all that were considered."""
+
+    label: str
+    score: float
+
+
 class Results(list[Item]):
     """A list of results."""
 

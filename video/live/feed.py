@@ -85,7 +85,7 @@ class Feed:
         with Video(source, "pyav") as video:
             times = video.times
             per_second = min(self._per_second, max(times.frames_per_second, _LEAST_PER_SECOND))
-            seconds = np.arange(math.ceil(times.duration_seconds * per_second - 1e-6)) / per_second
+            seconds = times.evenly(per_second)
             pixels = chain.from_iterable(video.read(times.frames_at(seconds), Scaling(self._largest_side, False)))
             for _, frames in groupby(
                 starmap(Frame, zip(seconds.tolist(), pixels, strict=True)), lambda frame: _batch_of(frame.seconds)

@@ -60,7 +60,7 @@ class PoseEstimator:
         size = np.array(first.shape[1::-1])
         reduced = np.round(size * min(LARGEST_SIDE / size.min(), 1)).astype(int)
         per_second = min(coverage.per_second, times.frames_per_second)
-        numbers = times.frames_at(np.arange(math.ceil(times.duration_seconds * per_second - 1e-6)) / per_second)
+        numbers = times.frames_at(times.evenly(per_second))
         framing = Framing(int(reduced[0]), int(reduced[1]), resample=Image.Resampling.BILINEAR.value)
         frames = chain.from_iterable(video.read(numbers, framing))
 

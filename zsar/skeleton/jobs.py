@@ -16,7 +16,7 @@ from video.paths import is_video, walk
 from zsar.choices import SkeletonProtocol
 from zsar.core import checkpoint
 from zsar.engine import SHARED_ENGINE, Engine
-from zsar.results import Answer, Failure, Results, Tabular, Trained
+from zsar.results import Answer, Failure, LabelScore, Results, Tabular, Trained
 from zsar.skeleton.feed import Feed
 from zsar.skeleton.layouts import Layout, load_layout
 from zsar.skeleton.lists import HALVES, Entry, divide, read_list
@@ -65,12 +65,6 @@ class SkeletonEvaluation(Tabular):
     accuracy_without_duplicates: float | None
     without_people: int
     failed: list[Failure]
-
-
-@dataclass(frozen=True)
-class LabelScore:
-    label: str
-    score: float
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from video.sampling import SEGMENTS
 from video.sources import Videos, as_sources
 from zsar.engine import Engine
 from zsar.presets import Preset
-from zsar.results import Answer, Failure, Results
+from zsar.results import Answer, Failure, LabelScore, Results
 from zsar.zero_shot.classification import Classifier
 from zsar.zero_shot.scoring.motion.vocabularies import motion_names
 from zsar.zero_shot.scoring.motion.watcher import Watcher
@@ -49,20 +49,12 @@ _LEAST_PERSON_SCORE, _MOST_LOOKS = 0.2, 6
 
 
 @dataclass(frozen=True)
-class Seen:
-    """`score` is the name's probability among all the names of its kind that were considered."""
-
-    label: str
-    score: float
-
-
-@dataclass(frozen=True)
 class Description(Answer):
     """Each list is best first, and empty where nothing is seen. Or `error` says why the video could not be read."""
 
     video: str
-    actions: list[Seen] = field(default_factory=list)
-    objects: list[Seen] = field(default_factory=list)
+    actions: list[LabelScore] = field(default_factory=list)
+    objects: list[LabelScore] = field(default_factory=list)
     error: str | None = None
 
     def rows(self) -> list[dict[str, Any]]:
@@ -118,6 +110,7 @@ class _Describer:
         self._objects = self._scorer.vocabulary.names
         self._object_vectors = text.object_vectors(self._objects)
         self._object_nodes = text.of_objects(self._objects)
+        self._rarity_costs = _RARITY_COST * np.linalg.norm(self._object_nodes, axis=1)
         self._names = [*motion_names().actions, *motion_names().activities, *movements()]
         self._watcher = Watcher.of_everything(pipeline.preset, pipeline.engine)
 
@@ -133,15 +126,17 @@ class _Describer:
             video.name, self._ranked(video, self._candidates(video, frames, objects)), objects[: self._top]
         )
 
-    def _objects_in(self, frames: np.ndarray) -> list[Seen]:
-        cosines = dot_products(frames, self._object_vectors) - _RARITY_COST * np.linalg.norm(self._object_nodes, axis=1)
+    def _objects_in(self, frames: np.ndarray) -> list[LabelScore]:
+        cosines = dot_products(frames, self._object_vectors) - self._rarity_costs
         scores = softmax(self._text.constants.sharpness * cosines).mean(axis=0)
         best = [
             each
             for each in top_indices(scores, 4 * max(self._top, _OBJECTS_LOOKED_UP))
             if scores[each] >= _LEAST_OBJECT_SCORE
         ]
-        return _distinct([Seen(self._objects[each], float(scores[each])) for each in best], self._object_nodes[best])
+        return _distinct(
+            [LabelScore(self._objects[each], float(scores[each])) for each in best], self._object_nodes[best]
+        )
 
     def _shows_someone(self, video: CachedVideo, segments: Sequence[int]) -> bool:
         """Some action fits even an empty car park, so a person, or part of one, has to be detected."""
@@ -158,7 +153,7 @@ class _Describer:
             cache.put("someone", {key: scores})
         return bool(len(scores))
 
-    def _candidates(self, video: CachedVideo, frames: np.ndarray, objects: list[Seen]) -> list[Label]:
+    def _candidates(self, video: CachedVideo, frames: np.ndarray, objects: list[LabelScore]) -> list[Label]:
         things = [each.label for each in objects[:_OBJECTS_LOOKED_UP]]
         labels = list(map(Label, [*self._names, *doings_with(things, self._conceptnet)]))
         fits = self._text.name_logits(frames, self._text.label_vectors([label.phrase for label in labels]))
@@ -174,11 +169,11 @@ class _Describer:
             ]
         return list({label_key(label.text): label for label in chosen}.values())
 
-    def _ranked(self, video: CachedVideo, candidates: list[Label]) -> list[Seen]:
+    def _ranked(self, video: CachedVideo, candidates: list[Label]) -> list[LabelScore]:
         names, pipeline = [label.text for label in candidates], self._pipeline
         classifier = Classifier(names, preset=pipeline.preset, conceptnet="none", engine=pipeline.engine)
         likely = [
-            Seen(each.label, each.score)
+            LabelScore(each.label, each.score)
             for each in classifier.classify_open(video).predictions
             if (each.applies or 0) >= _LEAST_APPLIES and each.score >= _LEAST_ACTION_SCORE
         ]
@@ -189,7 +184,7 @@ class _Describer:
         )
 
 
-def _distinct(ranked: list[Seen], node_vectors: np.ndarray) -> list[Seen]:
+def _distinct(ranked: list[LabelScore], node_vectors: np.ndarray) -> list[LabelScore]:
     is_same = dot_products(unit(node_vectors), unit(node_vectors)) >= _SAME_MEANING
     kept: list[int] = []
     for position in range(len(ranked)):
