@@ -41,7 +41,7 @@ def test_word2vec_files_give_phrases_and_report_unknown_words(tmp_path, name):
         ("tabs.txt", b"2 3\ncat\t0.1234 0.2345 0.3456\ndog\t0.3456 0.4567 0.5678\n"),
         ("nan.txt", b"2 2\ncat 1 0\ndog nan 1\n"),
         ("empty.txt", b"0 8\n"),
-        ("damaged.gz", gzip.compress(b"2 2\ncat 1 0\ndog 0 1\n")[:10] + b"\xff" * 30),
+        ("damaged.gz", gzip.compress(b"2 2\ncat 1 0\ndog 0 1\n", mtime=0)[:10] + b"\xff" * 30),
     ],
 )
 def test_a_bad_file_is_refused_and_not_misread(tmp_path, name, content):
