@@ -75,6 +75,8 @@ def without_other_sense(
     as_action: np.ndarray, as_thing: np.ndarray, objects: np.ndarray, object_lengths: np.ndarray, *, is_described: bool
 ) -> np.ndarray:
     """A label's vector less its part along the objects of its other sense: fencing without the picket fences."""
+    if np.array_equal(as_action, as_thing):
+        return as_action
     leads = np.vecdot(objects, unit(as_thing) - unit(as_action)) / object_lengths
     is_near = np.vecdot(objects, unit(as_action)) / object_lengths > _OTHER_SENSE_COSINE
     others = unit(objects[leads > np.where(is_near & (not is_described), _OTHER_SENSE_LEAD, _CLEAR_LEAD)])

@@ -1,16 +1,20 @@
 """The `zsar` process: Ctrl-C and the standard streams. It imports little, so that both are ready at once."""
 
+import gc
 import os
 import signal
 import sys
 from types import FrameType
 
 _INTERRUPTED = 130
+# Importing torch makes objects that live on, and at Python's usual 10 a quarter of that import is full collections.
+_YOUNG_COLLECTIONS_PER_FULL_ONE = 200
 
 
 def main() -> None:
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:  # as it is for a script's background job
         signal.signal(signal.SIGINT, _interrupt)
+    gc.set_threshold(*gc.get_threshold()[:2], _YOUNG_COLLECTIONS_PER_FULL_ONE)
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     if not sys.stderr.isatty():
@@ -26,6 +30,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, _exit_interrupted)
     if status == _INTERRUPTED:
         _exit_interrupted()
+    gc.freeze()  # spares a last search of all those objects
     sys.exit(status)
 
 

@@ -3,7 +3,6 @@
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
@@ -23,7 +22,6 @@ CacheEntries = dict[str, dict[str, np.ndarray]]  # by kind and key
 
 # Frame numbers are cached as float32. This is 77 hours at 60 frames a second.
 MAX_FRAMES = 2**24
-_MOST_VIDEOS_AT_ONCE = 12
 # In segments: far enough to leave a title behind, and odd, so that every segment has its turn.
 _STAND_IN_STRIDE = 7
 
@@ -153,7 +151,7 @@ class CachedVideo(Video):
 def map_videos(
     work: Callable[[CachedVideo], Result], sources: Iterable[Source], reader: ReaderName, runtime: Runtime
 ) -> Iterator[Result | VideoError]:
-    """`work` on each video, in order. Several run at once, so that decoding overlaps scoring."""
+    """`work` on each video, in order."""
     cache = runtime.cache
 
     def work_on(source: Source) -> Result | VideoError:
@@ -163,18 +161,7 @@ def map_videos(
         except VideoError as error:
             return error
 
-    width = min(runtime.threads + 1, _MOST_VIDEOS_AT_ONCE)
-    threads = ThreadPoolExecutor(width)
-    running: deque[Future[Result | VideoError]] = deque()
-    try:
-        for source in sources:
-            running.append(threads.submit(work_on, source))
-            if len(running) > 4 * width:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
+    return runtime.map_in_order(work_on, sources)
 
 
 def _span_means(spans: list[range], features: Iterable[tuple[int, np.ndarray]]) -> dict[range, np.ndarray]:

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Hashable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from zsar_base.cache import FILE_NAME, Cache
@@ -13,6 +14,10 @@ from zsar_base.files import home
 from zsar_base.forks import unforked
 
 Kept = TypeVar("Kept")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_AT_ONCE = 12
 
 
 class Runtime:
@@ -39,6 +44,21 @@ class Runtime:
     @property
     def network_threads(self) -> ThreadPoolExecutor:
         return self.once(("threads", os.getpid()), lambda: ThreadPoolExecutor(self.threads))
+
+    def map_in_order(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """More items are worked on than there are cores, so that reading them overlaps with running the networks."""
+        width = min(self.threads + 1, _MOST_AT_ONCE)
+        threads = ThreadPoolExecutor(width)
+        running: deque[Future[Result]] = deque()
+        try:
+            for item in items:
+                running.append(threads.submit(work, item))
+                if len(running) > 4 * width:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
 
     def close(self) -> None:
         """Free the networks, the threads and the cache's file. A later call loads them again."""

@@ -28,7 +28,7 @@ _FRAMING_DEFAULTS: dict[str, dict[str, Any]] = {
     "clip": {"size": 224, "resample": 3, "do_center_crop": True, "crop_size": 224},
     "xclip": {"size": 224, "resample": 2, "do_center_crop": True, "crop_size": 224},
 }
-_TEXT_BATCH = 32
+_TEXT_BATCH = 128
 
 # A plain frame is a title card if its mean cosine with the first texts is this far above that with the others.
 _CARD_TEXTS = ("a title card with text.", "text on a plain background.", "film credits.")
@@ -54,7 +54,7 @@ class TextEncoder:
         default_tokens = TEXT_TOKENS[config["model_type"]]
         self._tokens: int = config.get("text_config", {}).get("max_position_embeddings", default_tokens)
         self.digest = files.digest()
-        identity = f"{self.digest}-{files.preprocessing_digest()}-text-levelled"
+        identity = f"{self.digest}-{files.preprocessing_digest()}-last-token"
         example = np.ones(self._tokens, np.int64)
         self.network = Network(identity, self._build, example, Backend(precision, "cpu", runtime))
 

@@ -37,19 +37,20 @@ class Tower(nn.Module):
         return nn.functional.normalize(self._features(inputs).pooler_output.float(), dim=-1)
 
 
-class PersonBoxes(nn.Module):
-    """For each of DETR's queries, its box's centre and size as shares of the picture, and the chance of a person."""
+class FlatDetr(nn.Module):
+    """One row for each frame: every query's box (centre and size) and chance of each class, then the encoder's map."""
 
     def __init__(self, files: ModelFiles) -> None:
         super().__init__()
         processor = image_processor(files)
         self.normalise = Normalise(processor.image_mean, processor.image_std)
         self.model = pretrained("AutoModelForObjectDetection", files)
-        self._person = self.model.config.label2id["person"]
 
     def forward(self, frames: Tensor) -> Tensor:
         output = self.model(pixel_values=self.normalise(frames))
-        return torch.cat([output.pred_boxes, output.logits.softmax(dim=-1)[..., self._person, None]], dim=-1)
+        chances = output.logits.softmax(dim=-1)[..., :-1]  # the last class is "nothing"
+        queries = torch.cat([output.pred_boxes, chances], dim=-1)
+        return torch.cat([queries.flatten(1), output.encoder_last_hidden_state.flatten(1)], dim=1)
 
 
 def image_tower(files: ModelFiles) -> nn.Module:
@@ -71,6 +72,11 @@ def video_tower(files: ModelFiles) -> nn.Module:
 
 def text_tower(files: ModelFiles) -> nn.Module:
     model = pretrained("AutoModel", files)
+    if model.config.model_type == "siglip":
+        # Only the last position is read, so what follows the last attention is computed for it alone.
+        last_layer = model.text_model.encoder.layers[-1]
+        for part in (last_layer.self_attn.out_proj, last_layer.mlp):
+            part.register_forward_pre_hook(lambda _, inputs: inputs[0][:, -1:])
     return Tower(model, model.get_text_features)
 
 

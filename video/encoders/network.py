@@ -63,7 +63,8 @@ class Network:
         return self._backend.runtime.once(self.identity, load)(batch)
 
     def _cuda_runner(self) -> Run:
-        return torch_runner(self._build(), "cuda", half=self._backend.precision == "int8")
+        batch_size = 1 if self._any_size else _CUDA_BATCH  # pictures of different sizes come one at a time
+        return torch_runner(self._build(), "cuda", half=self._backend.precision == "int8", batch_size=batch_size)
 
     def _onnx_runner(self) -> Run:
         path = home() / "models" / f"{self.identity}.onnx"
@@ -112,7 +113,7 @@ def _is_intact(network: Path) -> bool:
 
 
 @computing()
-def torch_runner(module: "torch.nn.Module", device: str, *, half: bool) -> Run:
+def torch_runner(module: "torch.nn.Module", device: str, *, half: bool, batch_size: int = _CUDA_BATCH) -> Run:
     import torch
 
     module = module.eval().to(device)
@@ -120,10 +121,10 @@ def torch_runner(module: "torch.nn.Module", device: str, *, half: bool) -> Run:
 
     def run_full_batch(items: np.ndarray) -> np.ndarray:
         # Kernels are chosen by shape and round differently, so every batch has the same shape.
-        padded = np.resize(items, (_CUDA_BATCH, *items.shape[1:]))
+        padded = np.resize(items, (batch_size, *items.shape[1:]))
         with turn, computing(), torch.inference_mode(), torch.autocast(device, torch.float16, enabled=half):
             return module(torch.from_numpy(padded).to(device))[: len(items)].float().cpu().numpy()
 
     return lambda batch: np.concatenate(
-        [run_full_batch(batch[start : start + _CUDA_BATCH]) for start in range(0, len(batch), _CUDA_BATCH)]
+        [run_full_batch(batch[start : start + batch_size]) for start in range(0, len(batch), batch_size)]
     )

@@ -4,19 +4,21 @@ import math
 import warnings
 
 import numpy as np
+import scipy
 import torch
-from scipy import sparse
 from torch import Tensor, nn
 
 
-def symmetric_normalised(adjacency: sparse.sparray | np.ndarray, *, self_loops: bool) -> sparse.csr_array:
+def symmetric_normalised(
+    adjacency: "scipy.sparse.sparray | np.ndarray", *, self_loops: bool
+) -> "scipy.sparse.csr_array":
     """D^-½ A D^-½, with D the row sums of A, after A ← A + I if `self_loops`. Isolated nodes get zero rows."""
-    matrix = sparse.csr_array(adjacency, dtype=np.float64)
+    matrix = scipy.sparse.csr_array(adjacency, dtype=np.float64)
     if self_loops:
-        matrix = matrix + sparse.eye_array(matrix.shape[0])
+        matrix = matrix + scipy.sparse.eye_array(matrix.shape[0])
     degrees = matrix.sum(axis=1)
-    scale = sparse.diags_array(np.divide(1, np.sqrt(degrees), out=np.zeros_like(degrees), where=degrees > 0))
-    return sparse.csr_array(scale @ matrix @ scale, dtype=np.float32)
+    scale = scipy.sparse.diags_array(np.divide(1, np.sqrt(degrees), out=np.zeros_like(degrees), where=degrees > 0))
+    return scipy.sparse.csr_array(scale @ matrix @ scale, dtype=np.float32)
 
 
 class SparseGraph(nn.Module):
@@ -25,7 +27,7 @@ class SparseGraph(nn.Module):
     forwards: Tensor
     backwards: Tensor
 
-    def __init__(self, matrix: sparse.sparray) -> None:
+    def __init__(self, matrix: "scipy.sparse.sparray") -> None:
         super().__init__()
         self.senders, self.receivers = matrix.shape
         self.register_buffer("forwards", _as_tensor(matrix.T), persistent=False)
@@ -68,8 +70,8 @@ def _times(matrix: Tensor, dense: Tensor) -> Tensor:
     )
 
 
-def _as_tensor(matrix: sparse.sparray) -> Tensor:
-    rows = sparse.csr_array(matrix, dtype=np.float32)
+def _as_tensor(matrix: "scipy.sparse.sparray") -> Tensor:
+    rows = scipy.sparse.csr_array(matrix, dtype=np.float32)
     rows.sort_indices()
     starts, columns = (torch.tensor(part, dtype=torch.int64) for part in (rows.indptr, rows.indices))
     with warnings.catch_warnings(action="ignore"):  # "CSR support is in beta"

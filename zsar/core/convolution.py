@@ -1,5 +1,6 @@
 """The graph convolution that every model calls."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -20,7 +21,7 @@ def aggregate(features: Tensor, graph: Tensor | SparseGraph) -> Tensor:
     stacked, _, receivers = graph.shape[-3:]
     # All K graphs in one product, whose rows come out in the order that the weights read them.
     rows = graph.movedim(-1, -3).flatten(-3, -2)
-    rows = rows.expand(*torch.broadcast_shapes(rows.shape[:-2], features.shape[:-2]), -1, -1)
+    rows = rows.expand(*np.broadcast_shapes(rows.shape[:-2], features.shape[:-2]), -1, -1)  # torch's own imports sympy
     return (rows @ features).unflatten(-2, (receivers, stacked))
 
 

@@ -4,22 +4,22 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from PIL import Image
-from torchvision.ops import batched_nms, box_convert, box_iou, roi_align
+from torchvision.ops import batched_nms, box_iou, roi_align
 
-from video.encoders.modules import image_processor, pretrained
+from video.encoders.detr import Detr, Queries
 from video.encoders.weights import DETR, locate
 from video.errors import Unreadable, VideoError
-from zsar.core.training import torch_device
 from zsar.engine import SHARED_ENGINE, Engine
 from zsar.hoi.annotations import Box
 from zsar.hoi.scenes import UNLABELLED, Scene
 from zsar.hoi.stills import Still
-from zsar_base.devices import Device, computing
-from zsar_base.errors import ZsarError, first_line
+from zsar_base.devices import Device
+from zsar_base.errors import first_line
 from zsar_base.words import plain_words
 
 PERSON = "person"
@@ -61,18 +61,17 @@ class _Readout(NamedTuple):
 
 class Detector:
     def __init__(self, name: str = DETR, device: Device = "auto", engine: Engine | None = None) -> None:
-        self._engine = engine or SHARED_ENGINE
-        self._files = locate(name, self._engine.cache)
-        self._device = torch_device(device)
-        config = self._files.settings()
-        if config.get("model_type") != "detr":
-            raise ZsarError(f"{name}: is not a DETR model")
+        self.engine = engine or SHARED_ENGINE
+        files = locate(name, self.engine.cache)
+        self._detr = Detr(files, device, self.engine)
         self.name = str(Path(name).absolute()) if Path(name).is_dir() else name
-        self.digest = self._files.digest()
-        self._width: int = config.get("d_model", 256)
-        self._classes = [
-            plain_words(config["id2label"].get(str(n), "n/a")) for n in range(max(map(int, config["id2label"])) + 1)
-        ]
+        self.digest = files.digest()
+        self._width = self._detr.width
+        self._classes = list(map(plain_words, self._detr.classes))
+        settings = files.image_settings()
+        size = settings.get("size", 800)  # older models give a bare number, with `max_size` beside it
+        self._shorter_side: int = size["shortest_edge"] if isinstance(size, dict) else size
+        self._longer_side: int = size["longest_edge"] if isinstance(size, dict) else settings.get("max_size", 1333)
 
     def scene(self, still: Still, boxes: Sequence[Detection] | None = None) -> Sighting:
         """`boxes` take the place of detecting."""
@@ -84,9 +83,9 @@ class Detector:
         return Sighting(given, self._scene(given, readout))
 
     def _cached_readout(self, still: Still, given: Sequence[Detection] | None) -> _Readout:
-        cache = self._engine.cache
+        cache = self.engine.cache
         try:
-            prefix = f"{self.digest}|{self._device.type}|{cache.contents_hash(still.path)}|{still.seconds}|{given}|"
+            prefix = f"{self._detr.network.identity}|{cache.contents_hash(still.path)}|{still.seconds}|{given}|"
             stored = [
                 found for name in _Readout._fields if (found := cache.get("detections", prefix + name)) is not None
             ]
@@ -105,27 +104,20 @@ class Detector:
             pair_features=flat.pair_features.view(count, count, self._width),
         )
 
-    def _load(self) -> tuple[Any, Any]:
-        model = pretrained("AutoModelForObjectDetection", self._files)
-        return image_processor(self._files), model.eval().to(self._device, memory_format=torch.channels_last)
-
-    @computing()
-    @torch.inference_mode()
     def _look(self, picture: Image.Image, given: Sequence[Detection] | None) -> _Readout:
-        processor, model = self._engine.once((Detector, self.digest, self._device), self._load)
-        pixels = processor(images=picture, return_tensors="pt").pixel_values
-        output = model(pixel_values=pixels.to(self._device, memory_format=torch.channels_last))
+        pixels = np.asarray(picture.resize(self._input_size(picture.size), Image.Resampling.BILINEAR))
+        queries = self._detr(pixels)
         size = torch.tensor(picture.size, dtype=torch.float32)
         if given is None:
-            boxes, classes, scores = self._detections(output.logits[0].cpu(), output.pred_boxes[0].cpu(), size)
+            boxes, classes, scores = self._detections(queries, size)
         else:
             boxes = torch.tensor([detection.box for detection in given], dtype=torch.float32).view(-1, 4)
             scores = torch.tensor([detection.score for detection in given], dtype=torch.float32)
             classes = torch.zeros_like(scores)
 
         # The encoder's output is a map with a cell for every 32 pixels, or 16 in the dilated models.
-        cells = output.encoder_last_hidden_state[0].T.cpu()
-        grids = ([math.ceil(side / stride) for side in pixels.shape[2:]] for stride in (32, 16))
+        cells = torch.from_numpy(queries.cells).T
+        grids = ([math.ceil(side / stride) for side in pixels.shape[:2]] for stride in (32, 16))
         height, width = next(grid for grid in grids if math.prod(grid) == cells.shape[1])
         on_map = boxes / size.repeat(2) * torch.tensor([width, height]).repeat(2)
         top_left = torch.minimum(on_map[:, None, :2], on_map[:, :2])
@@ -135,10 +127,15 @@ class Detector:
         pair_features = roi_align(features, [unions.view(-1, 4)], 1, aligned=True).view(*unions.shape[:2], self._width)
         return _Readout(size, boxes, classes, scores, box_features, pair_features)
 
-    def _detections(self, logits: torch.Tensor, boxes: torch.Tensor, size: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    def _input_size(self, size: tuple[int, int]) -> tuple[int, int]:
+        scale = min(self._shorter_side / min(size), self._longer_side / max(size))
+        width, height = (max(int(round(scale * side, 6)), 1) for side in size)
+        return width, height
+
+    def _detections(self, queries: Queries, size: torch.Tensor) -> tuple[torch.Tensor, ...]:
         """Their boxes, classes and scores."""
-        scores, classes = logits.softmax(dim=-1)[:, :-1].max(dim=-1)  # the last class is "nothing"
-        corners = box_convert(boxes, "cxcywh", "xyxy").clamp(0, 1) * (size.repeat(2) - 1)
+        scores, classes = torch.from_numpy(queries.chances).max(dim=-1)
+        corners = torch.from_numpy(queries.corners) * (size.repeat(2) - 1)
         kept = [i for i in batched_nms(corners, scores, classes, _SAME_BOX_OVERLAP).tolist() if scores[i] >= _MIN_SCORE]
         people = [index for index in kept if self._classes[classes[index]] == PERSON]
         chosen = people[:_MOST_PEOPLE] + [index for index in kept if index not in people][:_MOST_OBJECTS]

@@ -27,6 +27,7 @@ from zsar_base import progress
 from zsar_base.devices import Device
 from zsar_base.errors import UsageError, ZsarError, check_at_least
 from zsar_base.files import PathLike, claim_folder, distinct_paths, one_or_many
+from zsar_base.forks import unforked
 
 AnnotationFiles = Annotations | PathLike | Iterable[PathLike]
 
@@ -223,9 +224,16 @@ def _scenes(
 ) -> Iterator[tuple[Still, Sighting | Failure]]:
     """An image that the table of boxes does not list goes through the detector, as does every frame of a video."""
     given = {} if boxes is None else read_boxes(boxes, paths)
-    for path in progress.track(paths, "Looking at images", len(paths)):
+
+    def look_at(path: str) -> list[tuple[Still, Sighting | Failure]]:
         try:
-            for still in stills(path):
-                yield still, detector.scene(still, given.get(path) if still.seconds is None else None)
+            with unforked():
+                return [
+                    (still, detector.scene(still, given.get(path) if still.seconds is None else None))
+                    for still in stills(path)
+                ]
         except VideoError as error:
-            yield Still(path), Failure.reported(path, error)
+            return [(Still(path), Failure.reported(path, error))]
+
+    for outcomes in progress.track(detector.engine.map_in_order(look_at, paths), "Looking at images", len(paths)):
+        yield from outcomes

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from sklearn.metrics import f1_score
 
 from zsar.core import checkpoint
 from zsar.hoi.cad120 import AFFORDANCES, SUB_ACTIVITIES, Recording, for_anticipation, read_cad120
@@ -163,6 +162,8 @@ def _scores(model: HoiModel, scenes: Sequence[Scene]) -> list[float]:
         objects.append(torch.stack([scene.labels, as_object.argmax(dim=-1)])[:, is_labelled & ~scene.is_person])
         is_between = (scene.links != UNLABELLED) & ~torch.eye(adjacency.shape[-1], dtype=torch.bool)
         links.append(torch.stack([scene.links == 1, adjacency > 0.5])[:, is_between])
+    from sklearn.metrics import f1_score
+
     true_links, inferred = torch.cat(links, dim=1).numpy()
     f1 = [f1_score(*torch.cat(pairs, dim=1).numpy(), average="macro", zero_division=0) for pairs in (people, objects)]
     return [

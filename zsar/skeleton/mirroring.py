@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from zsar.skeleton.layouts import Layout
 from zsar_base.words import plain_words
@@ -46,7 +46,7 @@ def mirror_images(prepared: Sequence[np.ndarray], labels: Sequence[str], layout:
 def _has_twin(means: np.ndarray, mirrored_means: np.ndarray) -> np.ndarray:
     """Whether each class's mirror image is clearly nearer to another class than its own class is to either."""
     means, mirrored_means = means.reshape(len(means), -1), mirrored_means.reshape(len(means), -1)
-    to_image, between = cdist(mirrored_means, means), cdist(means, means)
+    to_image, between = (scipy.spatial.distance.cdist(each, means) for each in (mirrored_means, means))
     return (to_image < _CLEARLY_NEARER * np.minimum(to_image.diagonal()[:, None], between)).any(axis=1)
 
 

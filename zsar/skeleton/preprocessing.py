@@ -1,7 +1,7 @@
 """From a clip's raw points to what each recipe trains on. All arrays are [people, frames, joints, coordinates]."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from zsar.skeleton.layouts import Layout
 
@@ -78,7 +78,7 @@ def for_paper_agcn(points: np.ndarray, layout: Layout, people: int) -> np.ndarra
     if centred.shape[-1] == 3 and len(layout.references) >= 2:
         for (start, end), axis in (((base, spine), (0, 0, 1)), (layout.references[:2], (1, 0, 0))):
             if (direction := centred[0, 0, end] - centred[0, 0, start]).any():
-                centred = centred @ Rotation.align_vectors([axis], [direction])[0].as_matrix().T
+                centred = centred @ scipy.spatial.transform.Rotation.align_vectors([axis], [direction])[0].as_matrix().T
     return _padded_people(centred.astype(np.float32), people)
 
 

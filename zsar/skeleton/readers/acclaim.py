@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 _METRES_PER_INCH = 0.0254
 
@@ -39,7 +39,7 @@ def read_acclaim(path: Path) -> np.ndarray:
         return values
 
     def local(name: str) -> np.ndarray:
-        turn = Rotation.from_euler("xyz", channels(name, "r"), degrees=in_degrees).as_matrix()
+        turn = scipy.spatial.transform.Rotation.from_euler("xyz", channels(name, "r"), degrees=in_degrees).as_matrix()
         return bones[name].axis @ turn @ bones[name].axis.T
 
     turns, ends = {"root": local("root")}, {"root": channels("root", "t")}
@@ -82,7 +82,7 @@ def _fields(block: str) -> dict[str, list[str]]:
 def _bones(sections: dict[str, str], in_degrees: bool) -> dict[str, _Bone]:
     def rotation(angles: list[str], order: str) -> np.ndarray:
         ordered = [float(angles["xyz".index(axis)]) for axis in order]
-        return Rotation.from_euler(order, ordered, degrees=in_degrees).as_matrix()
+        return scipy.spatial.transform.Rotation.from_euler(order, ordered, degrees=in_degrees).as_matrix()
 
     root = _fields(sections["root"])
     bones = {"root": _Bone(np.zeros(3), rotation(root["orientation"], root["axis"][0]), root["order"])}

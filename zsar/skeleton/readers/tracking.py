@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 # How far a person's joints can move between two frames, in body sizes; and how much further for each frame unseen.
 _REACH = 1.0
@@ -27,7 +27,7 @@ def identities(frames: Sequence[Sequence[np.ndarray]]) -> list[dict[int, int]]:
         distances = distances.reshape(len(places), len(last_pose))
         sizes = np.maximum.outer(list(map(_size, poses.values())), list(map(_size, last_pose)))
         reach = sizes * np.minimum(_REACH + _REACH_PER_FRAME * (number - np.array(last_frame)), _LONGEST_REACH)
-        pairs = zip(*linear_sum_assignment(np.minimum(distances, reach.max(initial=0))), strict=True)
+        pairs = zip(*scipy.optimize.linear_sum_assignment(np.minimum(distances, reach.max(initial=0))), strict=True)
         person_of = {places[row]: int(person) for row, person in pairs if distances[row, person] <= reach[row, person]}
         for place, pose in poses.items():
             if place not in person_of:

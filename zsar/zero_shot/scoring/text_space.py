@@ -108,7 +108,11 @@ class TextSpace:
         return self.label_vectors([label.phrase for label in labels]) - self._label_centre
 
     def of_labels_as_things(self, labels: Sequence[Label]) -> np.ndarray:
-        return self.of_objects([label.name for label in labels])
+        """A name of several words has settled its own sense, which saves encoding it again."""
+        vectors = self.of_labels(labels)
+        if bare := [index for index, label in enumerate(labels) if " " not in label.name]:
+            vectors[bare] = self.of_objects([labels[index].name for index in bare])
+        return vectors
 
     def informed_by(self, assertions: Sequence[Assertion]) -> "TextSpace":
         return self
