@@ -17,7 +17,8 @@ from mocap.filming import filmed
 from mocap.labelling import REVERSALS, labels_of
 from video.encoders.compiler import compile_network
 from video.people.movements import CHANNELS, NETWORK_FILE, PARENTS, WINDOW_FRAMES, WINDOW_SECONDS, movements, signals
-from zsar.core.training import Schedule, fit, seeded
+from zsar.core.schedule import Schedule
+from zsar.core.training import fit, seeded
 from zsar.skeleton import Layout
 from zsar.skeleton.agcn import agcn
 from zsar.skeleton.graphs import direction_graphs

@@ -14,7 +14,7 @@ from zsar.choices import SkeletonProtocol
 from zsar_base.errors import UsageError
 
 if TYPE_CHECKING:
-    from zsar.skeleton.jobs import SkeletonPrediction
+    from zsar.skeleton.predicting import SkeletonPrediction
 
 app = typer.Typer(
     help="Recognise actions from poses, in videos or in files, with PB-GCN or 2s-AGCN.", no_args_is_help=True

@@ -66,7 +66,9 @@ def test_running_out_of_gpu_memory_gives_one_line(cli, prediction, monkeypatch, 
         raise error
 
     monkeypatch.setattr(torch.nn.Linear, "forward", fail)
-    assert cli(*prediction, status=1).err == "error: the GPU ran out of memory; free some, or use --device cpu\n"
+    _, _, model, clip = prediction
+    drawing = cli("skeleton", "draw", model, clip, "--out", clip.with_suffix(".png"), status=1)
+    assert drawing.err == "error: the GPU ran out of memory; free some, or use --device cpu\n"
 
 
 def test_networks_run_without_tf32_and_repeatably_and_the_callers_settings_return(tmp_path, monkeypatch):
@@ -80,5 +82,5 @@ def test_networks_run_without_tf32_and_repeatably_and_the_callers_settings_retur
         skeleton.train(
             zip(clips, "ab", strict=True), tmp_path, layout="coco17", recipe=skeleton.Recipe("pbgcn", epochs=1)
         )
-        skeleton.predict(tmp_path, clips[0])
+        skeleton.predict(skeleton.SkeletonModel.load(tmp_path), clips[0])
     assert during == {(False, False, True, True)} and settings() == (True, True, False, False)

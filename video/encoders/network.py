@@ -79,8 +79,7 @@ class Network:
         return lambda batch: np.stack(list(self._backend.runtime.network_threads.map(run_one, batch)))
 
     def _compile(self, path: Path) -> None:
-        kind = "text" if self._example.ndim == 1 else "image"
-        with progress.step(f"Compiling the {kind} network for this CPU (once)"), replacing(path) as draft:
+        with progress.step("Compiling a network for this CPU (once)"), replacing(path) as draft:
             from video.encoders.compiler import compile_network
 
             int8 = self._backend.precision == "int8"

@@ -1,9 +1,12 @@
 """The one checkpoint format: a folder whose `model.npz` holds a family's header, weights and extra arrays."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from zsar_base.archive import Arrays, Format, Header
 from zsar_base.errors import ZsarError, parsing
@@ -27,6 +30,14 @@ def prepare_folder(folder: PathLike, family: str) -> Path:
     if held != family:
         raise ZsarError(f"{folder}: holds a {held} model, which a {family} model would replace; choose another folder")
     return folder
+
+
+def run_identity(*parts: object) -> str:
+    """A name for a training run or its model, from everything that decides the result."""
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else repr(part).encode())
+    return digest.hexdigest()[:16]
 
 
 def progress_file(folder: Path, run: str) -> Path:

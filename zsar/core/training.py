@@ -6,57 +6,23 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from zsar.core import checkpoint
+from zsar.core.schedule import Schedule
 from zsar_base import progress
 from zsar_base.archive import Format
 from zsar_base.devices import Device, computing, uses_cuda
-from zsar_base.errors import UsageError, ZsarError
+from zsar_base.errors import ZsarError
 
 # The mean loss of the examples with these indices. Any randomness comes from torch's global generator.
 BatchLoss = Callable[[Tensor], Tensor]
 
 _PROGRESS = Format("training state", 1)
 _SAVE_EVERY_SECONDS = 5
-_WARM_UP_SHARE = 0.1
-_STARTING_RATE_SHARE = 0.04
-
-
-@dataclass(frozen=True)
-class Schedule:
-    optimiser: Literal["adam", "adamw", "nesterov"]
-    learning_rate: float
-    weight_decay: float
-    batch_size: int
-    epochs: int
-    # The rate is multiplied by `step_factor` from each of these epochs on...
-    steps: tuple[int, ...] = ()
-    step_factor: float = 0.1
-    # ...or, with this, rises over the first tenth of training and falls along a cosine.
-    cosine: bool = False
-    # Mixed precision, on hardware that computes in it.
-    bfloat16: bool = False
-    # A larger batch goes through the network in pieces of at most this many examples, whose gradients add up.
-    piece_size: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.epochs < 1 or self.batch_size < 1:
-            raise UsageError("epochs and batch size must be at least 1")
-
-    def rate_at(self, epoch: float) -> float:
-        if not self.cosine:
-            return self.learning_rate * self.step_factor ** sum(epoch >= step for step in self.steps)
-        done = epoch / self.epochs
-        if done < _WARM_UP_SHARE:
-            return self.learning_rate * (_STARTING_RATE_SHARE + (1 - _STARTING_RATE_SHARE) * done / _WARM_UP_SHARE)
-        return self.learning_rate * (1 + math.cos(math.pi * (done - _WARM_UP_SHARE) / (1 - _WARM_UP_SHARE))) / 2
 
 
 @contextmanager
@@ -118,14 +84,6 @@ def fit(
                 saved_at = time.monotonic()
     model.eval()
     return losses
-
-
-def run_identity(*parts: object) -> str:
-    """A name for a training run, from everything that decides its result."""
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else repr(part).encode())
-    return digest.hexdigest()[:16]
 
 
 def _computes_in_bfloat16(device: str) -> bool:

@@ -14,7 +14,8 @@ from torch import Tensor
 
 from zsar.choices import Adjacency, HoiTask, Message, Size
 from zsar.core import checkpoint
-from zsar.core.training import Schedule, fit, run_identity, seeded, torch_device
+from zsar.core.schedule import Schedule
+from zsar.core.training import fit, seeded, torch_device
 from zsar.hoi import losses
 from zsar.hoi.gpnn import GPNN, Architecture
 from zsar.hoi.scenes import Scene, batch_of
@@ -120,7 +121,7 @@ class HoiModel:
         if folder:
             tensors = (part.numpy() for scene in scenes for part in vars(scene).values())
             state_file = checkpoint.progress_file(
-                folder, run_identity(self.network.architecture, self.recipe, seed, *tensors)
+                folder, checkpoint.run_identity(self.network.architecture, self.recipe, seed, *tensors)
             )
         schedule = self.recipe.schedule(self.task, len(scenes))
         return fit(

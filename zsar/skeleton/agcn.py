@@ -9,15 +9,13 @@ A is the skeleton. B is learned freely. C is per sample: C_k[v, w] is the softma
 
 import math
 from collections.abc import Collection, Sequence
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
 from zsar.core.convolution import pointwise
 from zsar.skeleton.network import SkeletonNetwork, SpatialConvolution, TemporalConvolution, block_sizes, shortcut
-
-GraphKind = Literal["fixed", "mask", "learned", "sample"]
+from zsar.skeleton.recipes import GraphKind
 
 
 class AdaptiveLayer(nn.Module):

@@ -7,9 +7,8 @@ import torch
 
 from zsar.skeleton.agcn import AdaptiveBlock
 from zsar.skeleton.feed import check_layout
-from zsar.skeleton.jobs import as_model
 from zsar.skeleton.layouts import Layout, load_layout
-from zsar.skeleton.model import SkeletonModel
+from zsar.skeleton.model import SkeletonModel, as_model
 from zsar.skeleton.pbgcn import PartBlock
 from zsar.skeleton.preprocessing import for_default
 from zsar.skeleton.readers import read_clip
@@ -104,7 +103,7 @@ def _graphs(
     if clip is not None and layer.embedding:
         inputs: list[torch.Tensor] = []
         with layer.register_forward_pre_hook(lambda _, arguments: inputs.append(arguments[0])):
-            model.networks[stream](model.feed.batch([model.feed.prepare(read_clip(clip))], stream).to(model.device))
+            model.networks[stream](model.batch([model.feed.prepare(read_clip(clip))], stream))
         kinds["this clip"] = layer.sample_graph(inputs[0])[0]
     return [
         {f"{kind}: {subset}": graph for subset, graph in zip(_SUBSETS, graphs, strict=True)}

@@ -1,13 +1,12 @@
 """Batches for the networks: sampling and augmenting frames, then each network's own input signals."""
 
-import math
+import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from zsar.skeleton import preprocessing
 from zsar.skeleton.layouts import Layout, describe_joints
@@ -63,6 +62,17 @@ class Feed:
             recipe.for_flat_clips(len(clips)) if is_flat else recipe, layout, people, coordinates, up_axis, is_flat
         )
 
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Feed":
+        layout = Layout(**{**stored["layout"], "bones": list(map(tuple, stored["layout"]["bones"]))})
+        return cls(**{**stored, "recipe": Recipe(**stored["recipe"]), "layout": layout})
+
+    def to_stored(self) -> dict[str, Any]:
+        """The size is spelt out, so that a model opens whatever the defaults become."""
+        stored = dataclasses.asdict(self)
+        stored["recipe"] |= self.recipe.dimensions._asdict()
+        return stored
+
     @property
     def channels(self) -> int:
         if self.recipe.model == "agcn":
@@ -88,20 +98,19 @@ class Feed:
             return preprocessing.for_paper_agcn(points, self.layout, self.people)
         return preprocessing.for_paper_pbgcn(points, self.people)
 
-    def batch(self, prepared: Sequence[np.ndarray], network: str, *, augment: bool = False) -> Tensor:
-        """[N, M, T, V, channels] for the network of this name."""
+    def batch(
+        self, prepared: Sequence[np.ndarray], network: str, random: np.random.Generator | None = None
+    ) -> np.ndarray:
+        """[N, M, T, V, channels] for the network of this name. With `random`, the default size is augmented."""
         frames = self.recipe.frames_for(self.layout)
         if self.recipe.size == "default":
-            points = _sampled(
-                torch.from_numpy(np.stack(prepared)), frames, _SHORTEST_CROPS[self.coordinates] if augment else None
-            )
-            points = _stretched(self._moved(points) if augment else points, self.keeps_shape)
-            return self._signals(points, network).nan_to_num()
+            points = _sampled(np.stack(prepared), frames, random)
+            points = _stretched(self._moved(points, random) if random else points, self.keeps_shape)
+            return np.nan_to_num(self._signals(points, network))
         if self.recipe.model == "agcn":
-            looped = [clip[:, np.arange(frames) % clip.shape[1]] for clip in prepared]
-            return self._signals(torch.from_numpy(np.stack(looped)), network)
-        signals = (self._signals(torch.from_numpy(clip)[None], network)[0] for clip in prepared)
-        return torch.stack([torch.nn.functional.pad(s, (0, 0, 0, 0, 0, frames - s.shape[1])) for s in signals])
+            return self._signals(np.stack([clip[:, np.arange(frames) % clip.shape[1]] for clip in prepared]), network)
+        signals = (self._signals(clip[None], network)[0] for clip in prepared)
+        return np.stack([np.pad(each, ((0, 0), (0, frames - each.shape[1]), (0, 0), (0, 0))) for each in signals])
 
     def _reads_confidence(self, clip: Clip) -> bool:
         """A depth can lie between 0 and 1 too, so a 3D model believes in a confidence only beside pixels."""
@@ -109,31 +118,35 @@ class Feed:
             return False
         return self.coordinates == 2 or np.nanmax(np.abs(clip.points[..., :2])) > _FEWEST_PIXELS
 
-    def _signals(self, points: Tensor, network: str) -> Tensor:
+    def _signals(self, points: np.ndarray, network: str) -> np.ndarray:
         if network == "bone":
             points = points - points[:, :, :, self.layout.parents]
-        displacements = points.diff(dim=2, append=points[:, :, -1:])
+        displacements = np.diff(points, axis=2, append=points[:, :, -1:])
         if self.recipe.model == "agcn":
-            return points if self.recipe.size == "paper" else torch.cat([points, displacements], dim=-1)
-        relative = (points[..., None, :] - points[:, :, :, None, self.layout.references]).flatten(-2)
-        signals = {"positions": points, "displacements": displacements, "relative": relative}
-        return torch.cat([signals[name] for name in self.recipe.signals], dim=-1)
+            return points if self.recipe.size == "paper" else np.concatenate([points, displacements], axis=-1)
+        relative = points[..., None, :] - points[:, :, :, None, self.layout.references]
+        signals = {
+            "positions": points,
+            "displacements": displacements,
+            "relative": relative.reshape(*points.shape[:-1], -1),
+        }
+        return np.concatenate([signals[name] for name in self.recipe.signals], axis=-1)
 
-    @torch.autocast("cpu", enabled=False)
-    def _moved(self, points: Tensor) -> Tensor:
+    def _moved(self, points: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """As if a slightly different body were filmed from elsewhere."""
         count, size = len(points), self.coordinates
-        transform = torch.diag_embed(1 + _STRETCH * _uniform(count, size))
+        transform = np.eye(size) * (1 + random.uniform(-_STRETCH, _STRETCH, (count, 1, size)))
         level = [axis for axis in range(size) if axis != self.up_axis]
         planes = [((0, 1), _ROLL_2D_DEGREES)]
         if size == 3:
             planes = [((level[0], level[1]), _YAW_DEGREES), *(((a, self.up_axis), _TILT_DEGREES) for a in level)]
         for (one, other), degrees in planes:
-            angle, turn = math.radians(degrees) * _uniform(count), torch.eye(size).repeat(count, 1, 1)
-            turn[:, one, one] = turn[:, other, other] = angle.cos()
-            turn[:, one, other], turn[:, other, one] = angle.sin(), -angle.sin()
+            angle, turn = np.radians(random.uniform(-degrees, degrees, count)), np.tile(np.eye(size), (count, 1, 1))
+            turn[:, one, one] = turn[:, other, other] = np.cos(angle)
+            turn[:, one, other], turn[:, other, one] = np.sin(angle), -np.sin(angle)
             transform = transform @ turn
-        return (points.flatten(1, 3) @ transform).view_as(points) + _JITTER * torch.randn_like(points)
+        moved = (points.reshape(count, -1, size) @ transform).reshape(points.shape)
+        return random.normal(moved, _JITTER).astype(np.float32)
 
 
 def check_layout(clip: Clip, layout: Layout) -> None:
@@ -167,26 +180,19 @@ def _people_present(clip: Clip) -> int:
     return int((presence >= presence.max() / 4).sum())
 
 
-def _stretched(points: Tensor, keeps_shape: bool) -> Tensor:
+def _stretched(points: np.ndarray, keeps_shape: bool) -> np.ndarray:
     """Each clip to [-1, 1]. Unless it keeps its shape, each axis fills that, so a flattened depth is not ignored."""
-    low = points.nan_to_num(math.inf).amin(dim=(1, 2, 3), keepdim=True)
-    high = points.nan_to_num(-math.inf).amax(dim=(1, 2, 3), keepdim=True)
-    extents = (high - low).amax(dim=-1, keepdim=True) if keeps_shape else high - low
-    return (2 * points - high - low) / extents.clamp(min=_THINNEST)
+    low, high = (extreme(points, axis=(1, 2, 3), keepdims=True) for extreme in (np.nanmin, np.nanmax))
+    extents = (high - low).max(axis=-1, keepdims=True) if keeps_shape else high - low
+    return (2 * points - high - low) / np.maximum(extents, _THINNEST)
 
 
-def _uniform(*shape: int) -> Tensor:
-    return 2 * torch.rand(shape) - 1
-
-
-def _sampled(clips: Tensor, frames: int, shortest_crop: float | None) -> Tensor:
+def _sampled(clips: np.ndarray, frames: int, random: np.random.Generator | None) -> np.ndarray:
     """One frame from each of `frames` equal stretches: of the whole clip, or of a random crop."""
-    count = len(clips)
-    times = (
-        torch.arange(frames) + (torch.rand(count, frames) if shortest_crop else torch.full((count, 1), 0.5))
-    ) / frames
-    if shortest_crop:
-        length = 1 - (1 - shortest_crop) * torch.rand(count, 1)
-        times = (1 - length) * torch.rand(count, 1) + length * times
-    chosen = (times * clips.shape[2]).long().clamp(max=clips.shape[2] - 1)
-    return clips[torch.arange(count)[:, None], :, chosen].transpose(1, 2).contiguous()
+    count, _, kept_frames, _, coordinates = clips.shape
+    times = (np.arange(frames) + (random.random((count, frames)) if random else np.full((count, 1), 0.5))) / frames
+    if random:
+        length = random.uniform(_SHORTEST_CROPS[coordinates], 1, (count, 1))
+        times = random.uniform(0, 1 - length) + length * times
+    chosen = np.minimum((times * kept_frames).astype(int), kept_frames - 1)
+    return np.ascontiguousarray(clips[np.arange(count)[:, None], :, chosen].swapaxes(1, 2))

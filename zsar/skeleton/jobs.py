@@ -1,39 +1,33 @@
-"""Training, evaluating and predicting, from files."""
+"""Training and evaluating, from files."""
 
-import itertools
 import logging
 import os
 import time
 import typing
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from video.paths import is_video, walk
+from video.paths import is_video
 from zsar.choices import SkeletonProtocol
 from zsar.core import checkpoint
 from zsar.engine import SHARED_ENGINE, Engine
-from zsar.results import Answer, Failure, LabelScore, Results, Tabular, Trained
+from zsar.results import Failure, Tabular, Trained
+from zsar.skeleton.compiled import FAMILY
 from zsar.skeleton.feed import Feed
 from zsar.skeleton.layouts import Layout, load_layout
 from zsar.skeleton.lists import HALVES, Entry, divide, read_list
-from zsar.skeleton.model import FAMILY, SkeletonModel
-from zsar.skeleton.readers import Clip
-from zsar.skeleton.readers.keypoints import openpose_files
-from zsar.skeleton.reading import Prepared, Reading, prepared
+from zsar.skeleton.model import SkeletonModel, as_model
+from zsar.skeleton.predicting import check_estimator
+from zsar.skeleton.reading import Reading
 from zsar.skeleton.recipes import Recipe
-from zsar.skeleton.videos import LAYOUT, ClipSource, Nobody, read_clips
-from zsar_base import progress
+from zsar.skeleton.videos import LAYOUT, ClipSource
 from zsar_base.devices import Device
 from zsar_base.errors import UsageError, ZsarError, check_at_least, check_choice
-from zsar_base.files import PathLike, one_or_many
-from zsar_base.maths import softmax
+from zsar_base.files import PathLike
 from zsar_base.words import first_spellings, label_key
-
-_PREDICTED_AT_ONCE = 256
 
 log = logging.getLogger("zsar")
 
@@ -65,23 +59,6 @@ class SkeletonEvaluation(Tabular):
     accuracy_without_duplicates: float | None
     without_people: int
     failed: list[Failure]
-
-
-@dataclass(frozen=True)
-class SkeletonPrediction(Answer):
-    """`predictions` ranks the labels, best first, unless `has_nobody`, or `error` says why the file was not used."""
-
-    file: str
-    predictions: list[LabelScore] = field(default_factory=list)
-    error: str | None = None
-    has_nobody: bool = False
-
-    def rows(self) -> list[dict[str, Any]]:
-        ranked = [vars(prediction) for prediction in self.predictions] or [{"label": None, "score": None}]
-        return [
-            {"file": self.file, **prediction, "error": self.error, "has_nobody": self.has_nobody}
-            for prediction in ranked
-        ]
 
 
 def train(
@@ -180,7 +157,7 @@ def evaluate(
     if all_folds and {chosen, model.protocol} != {"halves"}:
         raise UsageError("only a model trained with the halves protocol has other folds")
     folds, reading = [], Reading(engine or SHARED_ENGINE)
-    _check_estimator(model, [entry.file for entry in entries], reading.engine)
+    check_estimator(model, [entry.file for entry in entries], reading.engine)
     for fold in range(1, HALVES + 1) if all_folds else [model.fold]:
         trained, tested = divide(entries, chosen, fold, model.seed)  # type: ignore[arg-type]
         if not tested and any(entry.part for entry in entries):
@@ -208,56 +185,6 @@ def evaluate(
     )
 
 
-def predict(
-    model: SkeletonModel | PathLike,
-    clips: ClipSource | Iterable[ClipSource],
-    *,
-    top: int | None = None,
-    device: Device = "auto",
-    engine: Engine | None = None,
-) -> Results[SkeletonPrediction]:
-    """Rank the model's labels for each clip.
-
-    Args:
-        model: A `SkeletonModel`, or its folder.
-        clips: One or several of: a pose file, an array [frames, joints, coordinates], a video, a folder of videos.
-        top: Keep only so many of the best labels.
-        device, engine: As for `train`.
-
-    Returns:
-        For each clip, its `predictions` of `label` and `score`, best first, or an `error`. A video in which no
-        pose is found has no predictions, and `has_nobody`.
-
-    Example:
-        >>> len(skeleton.predict("pose-model", "wave2.npy")[0].predictions)
-        2
-    """
-    check_at_least(1, top=top)
-    model = as_model(model, device)
-    engine = engine or SHARED_ENGINE
-    sources = [each for source in one_or_many(clips, np.ndarray, Clip) for each in _videos_under(source) or [source]]
-    _check_estimator(model, sources, engine)
-    read = progress.track(read_clips(sources, engine), "Reading clips", len(sources))
-    outcomes = (prepared(model.feed, each) if isinstance(each, Clip) else each for each in read)
-    results = Results[SkeletonPrediction]()
-    while batch := list(itertools.islice(outcomes, _PREDICTED_AT_ONCE)):
-        usable = [outcome.points for outcome in batch if isinstance(outcome, Prepared)]
-        scores = iter(softmax(np.sum(list(model.logits(usable).values()), axis=0, dtype=float)) if usable else ())
-        for outcome in batch:
-            if isinstance(outcome, Failure):
-                results.append(SkeletonPrediction(outcome.file, error=outcome.error))
-            elif isinstance(outcome, Nobody):
-                results.append(SkeletonPrediction(outcome.name, has_nobody=True))
-            else:
-                ranked = sorted(map(LabelScore, model.labels, next(scores).tolist()), key=lambda item: -item.score)
-                results.append(SkeletonPrediction(outcome.name, ranked[:top]))
-    return results
-
-
-def as_model(model: SkeletonModel | PathLike, device: Device = "auto") -> SkeletonModel:
-    return model if isinstance(model, SkeletonModel) else SkeletonModel.load(model, device)
-
-
 def _layout_for(sources: Sequence[ClipSource], given: Layout | PathLike | None) -> Layout:
     if not any(map(is_video, sources)) and given is None:
         raise UsageError("pose files need a layout, such as --layout coco17")
@@ -265,24 +192,6 @@ def _layout_for(sources: Sequence[ClipSource], given: Layout | PathLike | None) 
     if any(map(is_video, sources)) and len(layout.joints) != len(load_layout(LAYOUT).joints):
         raise UsageError(f"poses from videos have the layout {LAYOUT}, not {layout}")
     return layout
-
-
-def _check_estimator(model: SkeletonModel, sources: Sequence[ClipSource], engine: Engine) -> None:
-    """Each estimator places joints in its own way, and a model learns that too."""
-    if not any(map(is_video, sources)):
-        return
-    if len(model.feed.layout.joints) != len(load_layout(LAYOUT).joints) or model.feed.coordinates != 2:
-        has = f"{model.feed.coordinates}D clips in {model.feed.layout}"
-        raise ZsarError(f"poses from videos are 2D and in the layout {LAYOUT}, but this model learnt from {has}")
-    if (learnt := model.pose_estimator) and learnt["digest"] != (current := engine.pose_estimator.record)["digest"]:
-        raise ZsarError(f"the model learnt from the poses of {learnt['name']}, and {current['name']} has other weights")
-
-
-def _videos_under(source: ClipSource) -> list[ClipSource]:
-    """A folder may also be one clip of OpenPose's."""
-    if not isinstance(source, str | os.PathLike) or not Path(source).is_dir() or openpose_files(Path(source)):
-        return []
-    return list(filter(is_video, walk(os.fspath(source))))
 
 
 def _trained(

@@ -11,20 +11,17 @@ from torch import nn
 from torch.optim.swa_utils import update_bn
 
 from zsar.core import checkpoint
-from zsar.core.training import fit, run_identity, seeded, torch_device
+from zsar.core.training import fit, seeded, torch_device
 from zsar.skeleton import graphs
 from zsar.skeleton.agcn import agcn
+from zsar.skeleton.compiled import FAMILY
 from zsar.skeleton.feed import Feed
-from zsar.skeleton.layouts import Layout
 from zsar.skeleton.mirroring import mirror_images
 from zsar.skeleton.network import SkeletonNetwork
 from zsar.skeleton.pbgcn import pbgcn
-from zsar.skeleton.recipes import Recipe
 from zsar_base import progress
 from zsar_base.devices import Device, computing
 from zsar_base.files import PathLike
-
-FAMILY = "skeleton"
 
 _NORM_BATCHES = 40
 _INFERENCE_BATCH = 32
@@ -56,6 +53,11 @@ class SkeletonModel:
     def device(self) -> torch.device:
         return next(self.networks.parameters()).device
 
+    def batch(
+        self, prepared: Sequence[np.ndarray], name: str, random: np.random.Generator | None = None
+    ) -> torch.Tensor:
+        return torch.from_numpy(self.feed.batch(prepared, name, random)).to(self.device)
+
     @computing()
     def fit(
         self, prepared: Sequence[np.ndarray], labels: Sequence[str], folder: Path | None = None
@@ -67,7 +69,7 @@ class SkeletonModel:
         targets = torch.tensor([self.labels.index(label) for label in labels], device=self.device)
         schedule = self.feed.recipe.schedule(self.feed.layout, len(prepared), self.feed.people)
         smoothing = 0.1 if self.feed.recipe.size == "default" else 0.0
-        run = run_identity(self.feed, labels, self.seed, schedule, *prepared)
+        run = checkpoint.run_identity(self.feed, labels, self.seed, schedule, *prepared)
 
         images = mirror_images(prepared, labels, self.feed.layout) if self.feed.keeps_shape else None
 
@@ -78,7 +80,8 @@ class SkeletonModel:
             network = self.networks[name]
 
             def batch(indices: torch.Tensor) -> torch.Tensor:
-                return self.feed.batch(list(map(drawn, indices.tolist())), name, augment=True).to(self.device)
+                random = np.random.default_rng(int(torch.randint(2**62, ())))  # torch's state is what resuming restores
+                return self.batch(list(map(drawn, indices.tolist())), name, random)
 
             def loss(indices: torch.Tensor) -> torch.Tensor:
                 return nn.functional.cross_entropy(network(batch(indices)), targets[indices], label_smoothing=smoothing)
@@ -103,26 +106,24 @@ class SkeletonModel:
         """Each network's logits [clips, labels], for clips from `feed.prepare`. The model's are their sum."""
         batches = [prepared[at : at + _INFERENCE_BATCH] for at in range(0, len(prepared), _INFERENCE_BATCH)]
         return {
-            name: torch.cat([network(self.feed.batch(batch, name).to(self.device)) for batch in batches]).cpu().numpy()
+            name: torch.cat([network(self.batch(batch, name)) for batch in batches]).cpu().numpy()
             for name, network in self.networks.items()
         }
+
+    def summed_logits(self, prepared: Sequence[np.ndarray]) -> np.ndarray:
+        return np.sum(list(self.logits(prepared).values()), axis=0)
 
     def save(self, folder: PathLike) -> None:
         header = {
             name: getattr(self, name) for name in ("labels", "seed", "protocol", "fold", "trained_on", "pose_estimator")
         }
-        header["feed"] = dataclasses.asdict(self.feed)
-        # Spelt out, so that the model opens whatever the defaults become.
-        header["feed"]["recipe"] |= self.feed.recipe.dimensions._asdict()
+        header["feed"] = self.feed.to_stored()
         checkpoint.save(folder, FAMILY, header, checkpoint.to_arrays("weights", self.networks.state_dict()))
 
     @classmethod
     def load(cls, folder: PathLike, device: Device = "auto") -> "SkeletonModel":
         with checkpoint.opened(folder, FAMILY) as (header, arrays):
-            stored = header["feed"]
-            layout = Layout(**{**stored["layout"], "bones": list(map(tuple, stored["layout"]["bones"]))})
-            feed = Feed(**{**stored, "recipe": Recipe(**stored["recipe"]), "layout": layout})
-            model = cls.untrained(feed, header["labels"], header["seed"], device)
+            model = cls.untrained(Feed.from_stored(header["feed"]), header["labels"], header["seed"], device)
             model.networks.load_state_dict(checkpoint.to_state("weights", arrays))
             return dataclasses.replace(
                 model,
@@ -131,6 +132,22 @@ class SkeletonModel:
                 trained_on=header["trained_on"],
                 pose_estimator=header.get("pose_estimator"),
             )
+
+
+class SummedNetworks(nn.Module):
+    """A model as one network: [N, networks, M, T, V, channels] to its logits."""
+
+    def __init__(self, model: SkeletonModel) -> None:
+        super().__init__()
+        self.networks = model.networks
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        pairs = zip(self.networks.values(), inputs.unbind(1), strict=True)
+        return torch.stack([network(own) for network, own in pairs]).sum(dim=0)
+
+
+def as_model(model: SkeletonModel | PathLike, device: Device = "auto") -> SkeletonModel:
+    return model if isinstance(model, SkeletonModel) else SkeletonModel.load(model, device)
 
 
 def _network(feed: Feed, classes: int) -> SkeletonNetwork:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from zsar.choices import Size
-from zsar.core.training import Schedule
-from zsar.skeleton.agcn import GraphKind
+from zsar.core.schedule import Schedule
 from zsar.skeleton.layouts import Layout
 from zsar_base.errors import UsageError, check_choice
 
+GraphKind = Literal["fixed", "mask", "learned", "sample"]
 Stream = Literal["joint", "bone"]
 Signal = Literal["positions", "relative", "displacements"]
 

@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from zsar.core import checkpoint, training
-from zsar.core.training import Schedule, fit, seeded
+from zsar.core.schedule import Schedule
+from zsar.core.training import fit, seeded
 from zsar_base.errors import ZsarError
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from toys import MOVING, performance
-from zsar import skeleton
+from zsar import ZsarError, skeleton
 from zsar.skeleton import Clip, Recipe, load_layout
 from zsar.skeleton.feed import Feed
 from zsar.skeleton.lists import divide, read_list
@@ -76,7 +76,7 @@ def test_training_is_seeded(listing, tmp_path):
 def test_a_layout_that_does_not_fit_names_both(cli, listing, tmp_path):
     error = cli("skeleton", "train", listing, "--layout", "openpose18", "--out", tmp_path / "model", status=1).err
     assert "17 joints (as in coco17)" in error and "openpose18 (18 joints)" in error
-    with pytest.raises(skeleton.jobs.ZsarError, match=r"ntu25.*body25"):
+    with pytest.raises(ZsarError, match=r"ntu25.*body25"):
         Feed(Recipe(), load_layout("body25"), 1, 3, 1).prepare(Clip.of("a", np.ones((2, 25, 3)), "ntu25"))
 
 
@@ -88,7 +88,7 @@ def test_awkward_arrays_and_labels(listing, tmp_path):
     assert (model.labels, model.feed.coordinates) == (["-1", "0", "1"], 2)
     centred = np.random.default_rng(0).normal(size=(5, 25, 3))
     assert np.isfinite(Clip.of("a", centred - centred[:, :1]).points).all()
-    with pytest.raises(skeleton.jobs.ZsarError, match="transpose"):
+    with pytest.raises(ZsarError, match="transpose"):
         Feed(Recipe(), load_layout("ntu25"), 1, 3, 1).prepare(Clip.of("a", np.ones((3, 9, 25, 2))))
 
 
@@ -104,7 +104,7 @@ def test_a_clip_that_does_not_fit_costs_only_itself(tmp_path):
     [(2, np.random.default_rng(0).normal(size=(9, 17, 3)), "is 3D"), (3, performance("wave", 0), "is 2D")],
 )
 def test_a_depth_and_a_confidence_are_not_taken_for_each_other(coordinates, points, message):
-    with pytest.raises(skeleton.jobs.ZsarError, match=message):
+    with pytest.raises(ZsarError, match=message):
         Feed(Recipe(), load_layout("coco17"), 1, coordinates, 1).prepare(Clip.of("a", points))
 
 
@@ -128,7 +128,7 @@ def test_all_ten_halves(listing, tmp_path):
 
 def paper_batch(model, points, network):
     feed = Feed(Recipe(model, "paper"), load_layout("ntu25"), 2, 3, 1)
-    return feed.batch([feed.prepare(Clip.of("a", points))], network)[0]
+    return torch.from_numpy(feed.batch([feed.prepare(Clip.of("a", points))], network)[0])
 
 
 def test_pbgcns_published_signals():

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from zsar.core.training import run_identity
+from zsar.core.checkpoint import run_identity
 from zsar.zero_shot.evaluation.metrics import Outcome
 from zsar.zero_shot.evaluation.protocols import Trial
 from zsar.zero_shot.evaluation.trials import TrialResult

@@ -15,7 +15,7 @@ import numpy as np
 
 from kg.graph import Graph
 from zsar.choices import Effort, EvaluationProtocol
-from zsar.core.training import run_identity
+from zsar.core.checkpoint import run_identity
 from zsar.engine import Engine
 from zsar.presets import Preset, preset_from_json
 from zsar.results import Failure, Tabular, json_of

@@ -11,7 +11,7 @@ from kg.graph import Graph
 from kg.kinds import KINDS, EvidenceKind
 from kg.labels import Label
 from zsar.choices import Effort, Method
-from zsar.core.training import run_identity
+from zsar.core.checkpoint import run_identity
 from zsar.presets import Preset
 from zsar.zero_shot.data.study import Observed, panel_for
 from zsar.zero_shot.evaluation import controls

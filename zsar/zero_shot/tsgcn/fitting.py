@@ -13,7 +13,8 @@ from torch.nn.functional import cross_entropy
 from kg.graph import Graph
 from kg.labels import Label
 from zsar.core import checkpoint
-from zsar.core.training import Schedule, fit, run_identity
+from zsar.core.schedule import Schedule
+from zsar.core.training import fit
 from zsar.presets import Preset
 from zsar.zero_shot.scoring.motion.links import SENSES, MotionLinks, Trust
 from zsar.zero_shot.scoring.motion.postures import scores_by_order
@@ -74,7 +75,7 @@ def train_model(
         "adam", *rates, preset.batch_size, preset.epochs, cosine=preset.cosine_decay, bfloat16=preset.bfloat16
     )
     state_file = folder and checkpoint.progress_file(
-        folder, run_identity(graph.digest, scores.numpy(), actions, preset, seed)
+        folder, checkpoint.run_identity(graph.digest, scores.numpy(), actions, preset, seed)
     )
     losses = fit(network, loss, len(scores), schedule, seed=seed, state_file=state_file, description="Training TS-GCN")
     model = Model(network, graph, preset, {}, [graph.actions[action] for action in seen], losses)

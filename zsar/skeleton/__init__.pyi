@@ -1,0 +1,14 @@
+from .authors import import_agcn as import_agcn
+from .drawing import draw_graphs as draw_graphs
+from .drawing import draw_parts as draw_parts
+from .jobs import evaluate as evaluate
+from .jobs import train as train
+from .layouts import Layout as Layout
+from .layouts import load_layout as load_layout
+from .model import SkeletonModel as SkeletonModel
+from .overlay import draw_poses as draw_poses
+from .predicting import predict as predict
+from .readers import Clip as Clip
+from .readers import read_clip as read_clip
+from .recipes import Recipe as Recipe
+from .videos import extract as extract
