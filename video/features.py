@@ -24,6 +24,8 @@ CacheEntries = dict[str, dict[str, np.ndarray]]  # by kind and key
 MAX_FRAMES = 2**24
 # In segments: far enough to leave a title behind, and odd, so that every segment has its turn.
 _STAND_IN_STRIDE = 7
+# Changes may be far apart, and one that was scored alone would leave the other cores idle.
+_CHANGES_AT_ONCE = 16
 
 
 class CachedVideo(Video):
@@ -89,19 +91,20 @@ class CachedVideo(Video):
     def _score_changes(self, encoder: Encoder, segments: range, of: int) -> Iterator[int]:
         """For each segment, the position of the latest one that showed a change. Those are scored on the way."""
         spans = self._spans(encoder, segments, of)
-        changes, positions, latest = stillness.Changes(), itertools.count(), 0
-        for batch in self.read([span.start for span in spans], encoder.framing):
-            unscored = {}
-            for frame, position in zip(batch, positions, strict=False):
-                if changes.is_new(frame):
-                    latest = position
-                    if self._cache.get("frames", key := self._key(encoder, spans[position])) is None:
-                        unscored[key] = frame
-                yield latest
-            if unscored:
+        changes, latest = stillness.Changes(), 0
+        unscored = {}
+        batches = self.read([span.start for span in spans], encoder.framing)
+        for position, frame in enumerate(itertools.chain.from_iterable(batches)):
+            if changes.is_new(frame):
+                latest = position
+                if self._cache.get("frames", key := self._key(encoder, spans[position])) is None:
+                    unscored[key] = frame
+            yield latest
+            if unscored and (len(unscored) == _CHANGES_AT_ONCE or position == len(spans) - 1):
                 features = encoded(encoder, np.stack(list(unscored.values()))[:, None])
                 self.check_unchanged()
                 self._cache.put("frames", dict(zip(unscored, features, strict=True)))
+                unscored = {}
 
     def _encoded(self, encoder: Encoder, numbers: Sequence[int]) -> Iterator[np.ndarray]:
         """The feature of the view around each frame."""
