@@ -58,9 +58,8 @@ class Feed:
         is_ntu_paper = recipe.size == "paper" and layout.name == "ntu25"
         is_flat = recipe.size == "default" and not has_depth
         people = MAX_PEOPLE if has_pairs or is_ntu_paper else 1
-        return cls(
-            recipe.for_flat_clips(len(clips)) if is_flat else recipe, layout, people, coordinates, up_axis, is_flat
-        )
+        sized = recipe.for_set(len(clips), len(totals), is_flat=is_flat)
+        return cls(sized, layout, people, coordinates, up_axis, is_flat)
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Feed":

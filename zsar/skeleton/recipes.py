@@ -15,8 +15,8 @@ GraphKind = Literal["fixed", "mask", "learned", "sample"]
 Stream = Literal["joint", "bone"]
 Signal = Literal["positions", "relative", "displacements"]
 
-# However few clips there are, the default size takes about this many steps; however many, at least so many epochs.
-_DEFAULT_STEPS = 5000
+# The default size takes this many steps times the square root of the number of clips, within these epochs.
+_STEPS_PER_ROOT_CLIP = 80
 _DEFAULT_EPOCHS = (40, 300)
 _DEFAULT_BATCH = 32
 # How many joints, over all its clips, people and frames, go through a network at once in training: eight NTU clips.
@@ -35,9 +35,13 @@ _SIZES = {
     "default": Dimensions((48, 48, 96, 96, 192), kernel=5, frames=20),
     "paper": Dimensions((64, 64, 64, 64, 128, 128, 128, 256, 256, 256), kernel=9, frames=0),
 }
+# A small set is learnt as well by a smaller network, which bears a higher rate.
+_COMPACT_SIZE = Dimensions((32, 32, 64, 128), kernel=5, frames=12)
+_MOST_COMPACT_CLIPS, _MOST_COMPACT_CLASSES = 2000, 20
+_RATE, _COMPACT_RATE = 4e-3, 1e-2
 # A few hundred clips of a detector's 2D poses gain nothing from more.
 _FLAT_SIZE = Dimensions((32, 32, 64, 96), kernel=5, frames=12)
-_FLAT_STEPS = 1200
+_MOST_FLAT_STEPS = 1200
 _MOST_FLAT_CLIPS = 1000
 
 
@@ -95,22 +99,24 @@ class Recipe:
         implied = _SIZES[self.size]
         return Dimensions(self.widths or implied.widths, self.kernel or implied.kernel, self.frames or implied.frames)
 
-    def for_flat_clips(self, clips: int) -> "Recipe":
-        """With the smaller defaults of 2D clips in place of whatever was not chosen. A large set needs no change."""
-        if clips > _MOST_FLAT_CLIPS:
-            return self
-        epochs = self.epochs or _epochs_for(_FLAT_STEPS, clips)
-        return dataclasses.replace(
-            self, epochs=epochs, widths=self.widths or _FLAT_SIZE.widths, frames=self.frames or _FLAT_SIZE.frames
-        )
+    def for_set(self, clips: int, classes: int, *, is_flat: bool) -> "Recipe":
+        """With the smaller defaults of a small set in place of whatever was not chosen."""
+        if self.size == "default" and is_flat and clips <= _MOST_FLAT_CLIPS:
+            epochs = self.epochs or _epochs_for(clips, _MOST_FLAT_STEPS)
+            return dataclasses.replace(self._with_defaults(_FLAT_SIZE), epochs=epochs)
+        is_small = clips <= _MOST_COMPACT_CLIPS and classes <= _MOST_COMPACT_CLASSES
+        return self._with_defaults(_COMPACT_SIZE) if self.size == "default" and is_small else self
+
+    def _with_defaults(self, size: Dimensions) -> "Recipe":
+        return dataclasses.replace(self, widths=self.widths or size.widths, frames=self.frames or size.frames)
 
     def frames_for(self, layout: Layout) -> int:
         return self.dimensions.frames or (901 if (self.model, layout.name) == ("pbgcn", "hdm05") else 300)
 
     def schedule(self, layout: Layout, clips: int, people: int) -> Schedule:
         if self.size == "default":
-            epochs = _epochs_for(_DEFAULT_STEPS, clips)
-            schedule = Schedule("adamw", 4e-3, 0.1, _DEFAULT_BATCH, epochs, cosine=True, bfloat16=True)
+            rate = _COMPACT_RATE if self.widths == _COMPACT_SIZE.widths else _RATE
+            schedule = Schedule("adamw", rate, 0.1, _DEFAULT_BATCH, _epochs_for(clips), cosine=True, bfloat16=True)
         elif self.model == "agcn":
             schedule = Schedule("nesterov", 0.1, 1e-4, 64, 50, steps=(30, 40))
         elif layout.name == "hdm05":
@@ -125,6 +131,7 @@ class Recipe:
         return dataclasses.replace(schedule, epochs=self.epochs, steps=steps)
 
 
-def _epochs_for(steps: int, clips: int) -> int:
+def _epochs_for(clips: int, most_steps: float = math.inf) -> int:
+    steps = min(_STEPS_PER_ROOT_CLIP * math.sqrt(clips), most_steps)
     fewest, most = _DEFAULT_EPOCHS
     return min(max(round(steps / math.ceil(clips / _DEFAULT_BATCH)), fewest), most)

@@ -1,13 +1,19 @@
 import json
 
 import pytest
+import torch
+import transformers
 from PIL import Image
 
 import media
+import zsar
 from inputs import write_cad120
+from video.encoders.weights import DETR, locate
 from zsar import ZsarError, hoi
 from zsar.hoi.cad120 import for_anticipation, read_cad120
+from zsar.hoi.detector import Detector
 from zsar.hoi.image_files import ImageNames, read_boxes
+from zsar.hoi.stills import Still
 
 
 @pytest.fixture(scope="module")
@@ -157,3 +163,19 @@ def test_a_comma_that_may_mark_thousands_is_refused(tmp_path):
     (boxes := tmp_path / "boxes.csv").write_text("image;label;x1;y1;x2;y2\na.jpg;person;0,5;0;1,200;90")
     with pytest.raises(ZsarError, match=r"line 2.*x2.*ambiguous"):
         read_boxes(boxes, ["a.jpg"])
+
+
+def test_the_compiled_detector_finds_what_transformers_does(footage, tmp_path):
+    picture = media.pictures_at(footage / "bikes.mp4", [100])[0][1]
+    picture.save(path := tmp_path / "street.png")
+    folder = locate(DETR, zsar.Engine().cache).folder
+    processor = transformers.AutoImageProcessor.from_pretrained(folder)
+    with torch.inference_mode():
+        output = transformers.AutoModelForObjectDetection.from_pretrained(folder)(
+            **processor(picture, return_tensors="pt")
+        )
+    (expected,) = processor.post_process_object_detection(output, 0.9, [picture.size[::-1]])
+    found = Detector(device="cpu").scene(Still(str(path))).detections
+    assert len(expected["boxes"]) > 1
+    for box, score in zip(expected["boxes"].tolist(), expected["scores"].tolist(), strict=True):
+        assert (pytest.approx(box, abs=3), pytest.approx(score, abs=0.03)) in [(each.box, each.score) for each in found]

@@ -1,4 +1,6 @@
 import dataclasses
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -182,3 +184,26 @@ def test_only_classes_that_do_not_depend_on_sides_are_mirrored(seed):
     images = mirror_images(clips, [*moving] * 6, layout)
     assert [image is clip for image, clip in zip(images[:4], clips, strict=False)] == [True, True, False, True]
     np.testing.assert_array_equal(images[2][0, :, 13], clips[2][0, :, 14] * (-1, 1))
+
+
+def test_a_smaller_set_trains_for_fewer_steps_and_a_large_one_keeps_the_full_network():
+    layout, steps = load_layout("kinect20"), []
+    for clips in (32, 256, 1024, 4096, 40_000):
+        recipe = Recipe().for_set(clips, 10, is_flat=False)
+        steps.append(recipe.schedule(layout, clips, 1).epochs * clips // 32)
+        assert (recipe.dimensions == Recipe().dimensions) == (clips > 2000)
+    assert steps == [300, 1280, 2560, 5120, 50_000]
+    assert Recipe().for_set(1024, 130, is_flat=False) == Recipe()
+    assert Recipe(size="paper").for_set(32, 2, is_flat=False) == Recipe(size="paper")
+
+
+def test_a_saved_model_predicts_as_the_loaded_one_does_and_without_torch(request, tmp_path):
+    folder = request.config.rootpath / "tests/formats/v1/agcn"
+    np.save(clip := tmp_path / "clip.npy", np.random.default_rng(0).normal(size=(30, 20, 3)))
+    saved, loaded = (
+        {each.label: each.score for each in skeleton.predict(model, clip, device="cpu")[0].predictions}
+        for model in (folder, skeleton.SkeletonModel.load(folder))
+    )
+    assert saved == pytest.approx(loaded, abs=1e-5)
+    script = "import sys, zsar; zsar.skeleton.predict(*sys.argv[1:], device='cpu'); sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script, folder, clip], check=True)

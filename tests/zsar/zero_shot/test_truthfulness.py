@@ -151,3 +151,16 @@ def test_a_model_supplies_the_labels_and_knows_classes_whose_names_mean_nothing(
     best, *others = result["predictions"]
     assert best["label"] == codes["TalkingInCar"] and len(others) == 3
     assert best["applies"] > 0.5 > max(each["applies"] for each in others)
+
+
+def test_a_name_of_several_words_keeps_the_thing_that_it_names():
+    linked = zsar.build_graph(["brush hair"], conceptnet="none").object_links("brush hair")
+    assert any("brush" in name for name in list(linked)[:3])
+
+
+def test_fast_takes_a_second_frame_only_for_a_toss_up_or_a_long_video(talking):
+    def frames_seen(labels, **options):
+        return zsar.classify(talking, labels, effort="fast", **options)[0].segments
+
+    assert frames_seen(LABELS) == frames_seen(LABELS, frame_rate=1) == 1
+    assert frames_seen("talking in a car, talking in the car") == frames_seen(LABELS, frame_rate=0.5) == 2

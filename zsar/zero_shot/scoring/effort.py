@@ -20,15 +20,17 @@ from zsar.zero_shot.scoring.ranker import Ranker, Ranking
 # The segments to add, round by round, until the answer is settled.
 ROUNDS: dict[Effort, list[list[int]]] = {
     "fastest": [[8]],
-    "fast": [[5, 10]],
+    "fast": [[8], [14]],
     "balanced": [[7], [11], [2, 14], [0, 4, 9, 12]],
     "full": [list(range(SEGMENTS))],
 }
+_LONG_ROUNDS: dict[Effort, list[list[int]]] = {**ROUNDS, "fast": [[5, 10]], "balanced": ROUNDS["full"]}
 _BRIEF_ROUNDS = [ROUNDS["balanced"][0], [SEGMENTS - 1]]
 # A frame or two can speak for one shot, but a longer video is likely to have several.
 _ONE_FRAME_SECONDS = 3
 _FEW_FRAMES_SECONDS = 20
 _SAME_SHOT_COSINE = 0.8
+_TOSS_UP_LEAD = 1.5  # below which "fast" takes a second frame: in about one video of five
 
 
 class Settled(NamedTuple):
@@ -49,7 +51,7 @@ def rank_videos(
     for videos, rounds in _covered(effort, durations_seconds, observe):
         # Where one frame covers a video, motion tells more than further frames would.
         is_brief = with_motion and len(rounds[0]) == 1
-        for settled in _in_rounds(ranker, method, _BRIEF_ROUNDS if is_brief else rounds, videos, observe):
+        for settled in _in_rounds(ranker, method, effort, _BRIEF_ROUNDS if is_brief else rounds, videos, observe):
             if with_motion:
                 judged_on = _part_of(settled.observations, settled.segments, settled.covering)
                 group = Group(settled.videos, durations_seconds[settled.videos], settled.observations, judged_on)
@@ -68,12 +70,12 @@ def _covered(
 ) -> Iterator[tuple[np.ndarray, list[list[int]]]]:
     """Groups of videos, each with its rounds. The first round holds all the segments that cover them."""
     rounds = ROUNDS[effort]
-    is_long = (durations_seconds > _FEW_FRAMES_SECONDS) & (effort == "balanced")
-    yield np.flatnonzero(is_long), ROUNDS["full"]
+    is_long = durations_seconds > _FEW_FRAMES_SECONDS
+    yield np.flatnonzero(is_long), _LONG_ROUNDS[effort]
     videos = np.flatnonzero(~is_long)
     for count in range(1, len(rounds) + 1):
         segments = sorted(chain(*rounds[:count]))
-        if count == len(rounds) or not len(videos):
+        if count == len(rounds) or effort == "fast" or not len(videos):
             is_covered = np.ones(len(videos), bool)
         elif len(segments) == 1:
             is_covered = durations_seconds[videos] <= _ONE_FRAME_SECONDS
@@ -92,7 +94,7 @@ def _has_no_lone_frame(observations: Observations) -> np.ndarray:
 
 
 def _in_rounds(
-    ranker: Ranker, method: Method, rounds: list[list[int]], videos: np.ndarray, observe: Observe
+    ranker: Ranker, method: Method, effort: Effort, rounds: list[list[int]], videos: np.ndarray, observe: Observe
 ) -> Iterator[Settled]:
     covering = rounds[0]
     segments: list[int] = []
@@ -107,13 +109,15 @@ def _in_rounds(
             yield Settled(videos, covering, segments, observations, ranking)
             return
         best = ranking.scores.argmax(axis=1)
-        if len(segments) == 1:  # some label leads on any frame, so it has to apply as well
+        if effort == "fast":
+            is_settled = _leads(ranking.scores, _TOSS_UP_LEAD)
+        elif len(segments) == 1:  # some label leads on any frame, so it has to apply as well
             applies = ranker.judge.applies(observations, even_prior=True)
-            is_settled = _leads_clearly(ranking.scores) & (applies[np.arange(len(videos)), best] >= 0.5)
+            is_settled = _leads(ranking.scores, CLEAR_LEAD) & (applies[np.arange(len(videos)), best] >= 0.5)
         else:
             best_by_segment = ranker.rank(method, observations.by_segment()).scores.argmax(axis=1)
             all_agree = (best_by_segment.reshape(len(videos), -1) == best[:, None]).all(axis=1)
-            is_settled = _leads_clearly(ranking.scores) | (best == earlier_best) | all_agree
+            is_settled = _leads(ranking.scores, CLEAR_LEAD) | (best == earlier_best) | all_agree
             earlier_best = best
         if is_settled.any():
             settled_ranking = Ranking(*(part[is_settled] for part in ranking))
@@ -126,6 +130,6 @@ def _part_of(observations: Observations, segments: list[int], covering: list[int
     return observations.of_segments(list(map(segments.index, covering))) if segments != covering else observations
 
 
-def _leads_clearly(scores: np.ndarray) -> np.ndarray:
+def _leads(scores: np.ndarray, factor: float) -> np.ndarray:
     runner_up, best = np.partition(scores, -2)[:, -2:].T
-    return best >= CLEAR_LEAD * runner_up
+    return best >= factor * runner_up
