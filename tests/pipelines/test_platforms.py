@@ -51,7 +51,8 @@ def test_wildcards_that_the_shell_left_are_expanded(cli, dataset, prediction, tm
 
 
 @pytest.mark.slow
-def test_a_gpu_without_kernels_is_passed_over_with_the_reason(prediction):
+def test_a_gpu_without_kernels_is_passed_over_with_the_reason(cli, prediction):
+    cli(*prediction)  # so that compiling is not announced below
     done = subprocess.run([sys.executable, "-c", UNUSABLE_GPU, *prediction], capture_output=True, text=True)
     automatic, demanded = done.stderr.splitlines()
     assert done.stdout.endswith("[0, 2]\n") and "Using the CPU" in automatic

@@ -191,7 +191,7 @@ def test_all_frames_are_averaged_within_each_segment(tmp_path, footage):
     np.testing.assert_allclose(features(scorer, path)[0], each[1::3], atol=1e-6)
 
 
-def test_the_cache_serves_only_the_same_file_scorer_and_frames(tmp_path, footage, tiny_clip):
+def test_the_cache_serves_only_the_same_file_scorer_and_frames(own_home, tmp_path, footage, tiny_clip):
     scorer, path = load_scorer(RESNET, "float32"), shutil.copy2(footage / "bikes.mp4", tmp_path / "a.mp4")
     assert features(scorer, path, [7])[1]
     first, was_decoded = features(scorer, path)

@@ -166,8 +166,8 @@ def test_a_comma_that_may_mark_thousands_is_refused(tmp_path):
 
 
 def test_the_compiled_detector_finds_what_transformers_does(footage, tmp_path):
-    picture = media.pictures_at(footage / "bikes.mp4", [100])[0][1]
-    picture.save(path := tmp_path / "street.png")
+    picture = media.pictures_at(footage / "carphone_pristine.mp4", [0])[0][1]
+    picture.save(path := tmp_path / "man.png")
     folder = locate(DETR, zsar.Engine().cache).folder
     processor = transformers.AutoImageProcessor.from_pretrained(folder)
     with torch.inference_mode():

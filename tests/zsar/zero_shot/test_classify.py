@@ -48,7 +48,7 @@ def test_spelling_order_and_batch_mates_change_nothing(footage, dataset, tmp_pat
     assert list(scores_of(among).values()) == list(scores_of(alone).values())
 
 
-def test_a_full_cache_does_not_change_the_answer(footage, tmp_path):
+def test_a_full_cache_does_not_change_the_answer(own_home, footage, tmp_path):
     clip = shutil.copy(footage / "carphone_pristine.mp4", tmp_path)
     (before,) = zsar.classify(clip, "talking in a car, swimming")
     assert before.segments_scored < 16

@@ -37,7 +37,7 @@ def test_the_best_path_beats_every_other(steps, seed):
     assert total(found) == pytest.approx(max(map(total, itertools.product(range(3), repeat=steps))))
 
 
-def test_search_follows_its_folder(cli, joined, footage, tmp_path, monkeypatch):
+def test_search_follows_its_folder(cli, own_home, joined, footage, tmp_path, monkeypatch):
     opened, real = [], sources.open_video
     monkeypatch.setattr(sources, "open_video", lambda video, *rest: opened.append(video) or real(video, *rest))
     one, bikes = str(shutil.copy(joined, tmp_path / "one.mp4")), str(shutil.copy(footage / "bikes.mp4", tmp_path))

@@ -74,7 +74,7 @@ def test_evaluation_is_seeded_and_the_same_from_videos_or_matrices(dataset, extr
     assert list(first.to_pandas().method) == ["name", "objects", "tsgcn", "fused"]
 
 
-def test_a_second_extract_decodes_nothing(cli, tmp_path, monkeypatch):
+def test_a_second_extract_decodes_nothing(cli, own_home, tmp_path, monkeypatch):
     for name in ("a.mp4", "a.mkv"):
         media.write(tmp_path / name, media.ramp_frames(3))
     assert cli("extract", tmp_path, "--format", "json").json == {"scored": 2, "cached": 0, "failed": []}

@@ -160,7 +160,7 @@ def test_a_name_of_several_words_keeps_the_thing_that_it_names():
 
 def test_fast_takes_a_second_frame_only_for_a_toss_up_or_a_long_video(talking):
     def frames_seen(labels, **options):
-        return zsar.classify(talking, labels, effort="fast", **options)[0].segments
+        return zsar.classify(talking, labels, effort="fast", **options)[0].segments_scored
 
     assert frames_seen(LABELS) == frames_seen(LABELS, frame_rate=1) == 1
     assert frames_seen("talking in a car, talking in the car") == frames_seen(LABELS, frame_rate=0.5) == 2
