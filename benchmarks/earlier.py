@@ -16,10 +16,12 @@ from pathlib import Path
 
 from kg.label_files import read_labels
 from timing import ZSAR, forget_videos, machine, timed
+from zsar.skeleton import Recipe, load_layout
 
 HERE = Path(__file__).parent
 COMMIT = "3eb2a13"
 LABELS = "cycling, swimming, cooking"
+N_UCLA_CLIPS, OLD_N_UCLA_EPOCHS = 1020, 156
 
 
 @dataclass(frozen=True)
@@ -73,11 +75,8 @@ def labels(both, data, scratch):
     verbs = [name for name in read_labels(HERE / "hmdb51.txt") if name.isalpha()][:25]
     things = ["box", "rope", "apple", "chair", "boat", "shirt", "ladder", "kettle", "puppy", "tyre"]
     names = [f"{verb} {place}{thing}" for verb in verbs for place in ("", "a ", "on a ") for thing in things]
-    names += [
-        f"{prefix}{verb}"
-        for verb in verbs
-        for prefix in ["re", "un", "out", "over", "mis", "pre", "co", "up", "sub", "anti"]
-    ]
+    prefixes = ["re", "un", "out", "over", "mis", "pre", "co", "up", "sub", "anti"]
+    names += [f"{prefix}{verb}" for verb in verbs for prefix in prefixes]
     still = photographs(data, scratch)[0]
     for version in both:
         version("classify", still, "--labels", LABELS)
@@ -91,12 +90,26 @@ def n_ucla(data, scratch):
     return Path(shutil.copy(data / "skeleton/split.tsv", folder))
 
 
+def skeleton_train(both, data, scratch):
+    """Projected from short runs: 0.2.0's whole training takes up to an hour. Every epoch costs the same."""
+    listing, layout = n_ucla(data, scratch), load_layout("kinect20")
+    default_epochs = OLD_N_UCLA_EPOCHS, Recipe().schedule(layout, N_UCLA_CLIPS, 1).epochs
+    for model in ("agcn", "pbgcn"):
+        command = "skeleton", "train", listing, "--model", model, "--layout", "kinect20", "--out", model
+        runs = in_turns(both, [1, 5], lambda version, epochs, c=command: version(*c, "--epochs", epochs).seconds)
+        whole = (
+            one + (five - one) / 4 * (epochs - 1) for (one, five), epochs in zip(runs, default_epochs, strict=True)
+        )
+        report(f"skeleton train, {model}, projected", *whole)
+
+
 def skeleton_predict(both, data, scratch):
     """Both use a model that 0.2.0 trained."""
     listing = n_ucla(data, scratch)
     (few := listing.with_name("few.tsv")).write_text("\n".join(listing.read_text().splitlines()[::30]))
     both[0]("skeleton", "train", few, "--layout", "kinect20", "--epochs", 1, "--out", model := scratch / "poses")
     clips = sorted(listing.parent.glob("*.json"))[:7]
+    print(f"Compiling the model takes {both[1]('skeleton', 'predict', model, clips[0]).seconds:.1f} s, once")
     runs = in_turns(both, clips, lambda version, clip: version("skeleton", "predict", model, clip).seconds)
     report("skeleton predict, one clip", *map(statistics.median, runs))
 
@@ -120,7 +133,7 @@ def hoi_predict(both, data, scratch):
     report("hoi predict, ten images", *map(statistics.mean, runs))
 
 
-CASES = {case.__name__: case for case in (first_use, labels, skeleton_predict, hoi_predict)}
+CASES = {case.__name__: case for case in (first_use, labels, skeleton_train, skeleton_predict, hoi_predict)}
 
 
 def main(data, *names):

@@ -15,8 +15,9 @@ GraphKind = Literal["fixed", "mask", "learned", "sample"]
 Stream = Literal["joint", "bone"]
 Signal = Literal["positions", "relative", "displacements"]
 
-# The default size takes this many steps times the square root of the number of clips, within these epochs.
-_STEPS_PER_ROOT_CLIP = 80
+# The default size takes this many steps times the square root of the number of clips, up to a limit, and then
+# keeps within these epochs.
+_STEPS_PER_ROOT_CLIP, _MOST_STEPS = 160, 5000
 _DEFAULT_EPOCHS = (40, 300)
 _DEFAULT_BATCH = 32
 # How many joints, over all its clips, people and frames, go through a network at once in training: eight NTU clips.
@@ -131,7 +132,7 @@ class Recipe:
         return dataclasses.replace(schedule, epochs=self.epochs, steps=steps)
 
 
-def _epochs_for(clips: int, most_steps: float = math.inf) -> int:
+def _epochs_for(clips: int, most_steps: int = _MOST_STEPS) -> int:
     steps = min(_STEPS_PER_ROOT_CLIP * math.sqrt(clips), most_steps)
     fewest, most = _DEFAULT_EPOCHS
     return min(max(round(steps / math.ceil(clips / _DEFAULT_BATCH)), fewest), most)
