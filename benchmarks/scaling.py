@@ -43,7 +43,7 @@ STILLS = Input("stills", inputs.stills, 1, 16)
 VIDEO = Input("s of video", inputs.video, 1, 10)
 DUMP = Input("lines", inputs.dump, 100, 200_000)
 SCORED = Input("cached stills", inputs.copied_stills, 24, 500, ("extract in",))
-INDEXED = Input("indexed stills", inputs.copied_stills, 24, 3000, each_time=("search in cycling",))
+INDEXED = Input("indexed stills", inputs.copied_stills, 24, 20_000, each_time=("search in cycling",))
 EVALUATED = Input(
     "cached stills", inputs.copied_stills, 24, 500, each_time=("evaluate in --max-splits 2 --out run.json",)
 )
@@ -76,7 +76,6 @@ CASES = {
     "describe": Case(STILLS, "describe in", "describe('in')"),
     "search --like": Case(INDEXED, "search in --like in/cycling/0.jpg", "search('in', like='in/cycling/0.jpg')", True),
     "search": Case(STILLS, "search in cycling", "search('in', 'cycling')"),
-    "search, again": Case(INDEXED, "search in cycling", "search('in', 'cycling')", True),
     "extract": Case(STILLS, "extract in", "extract('in')"),
     "embed": Case(STILLS, "embed in --out a.npz", "embed('in').save('b.npz')"),
     "calibrate": Case(SCORED, "calibrate in", "calibrate('in')", True),

@@ -112,6 +112,6 @@ def images(folder, count):
 
 
 def stored_files(folder, count):
-    (evaluations := folder / "home/evaluations").mkdir()
+    (evaluations := folder / "home/evaluations").mkdir(exist_ok=True)
     for number in range(count):
         (evaluations / f"{number:016x}.npz").touch()

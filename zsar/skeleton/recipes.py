@@ -36,7 +36,7 @@ _SIZES = {
     "default": Dimensions((48, 48, 96, 96, 192), kernel=5, frames=20),
     "paper": Dimensions((64, 64, 64, 64, 128, 128, 128, 256, 256, 256), kernel=9, frames=0),
 }
-# A small set is learnt as well by a smaller network, which bears a higher rate.
+# PB-GCN learns a small set as well with a smaller network, which bears a higher rate. AGCN loses two points by it.
 _COMPACT_SIZE = Dimensions((32, 32, 64, 128), kernel=5, frames=12)
 _MOST_COMPACT_CLIPS, _MOST_COMPACT_CLASSES = 2000, 20
 _RATE, _COMPACT_RATE = 4e-3, 1e-2
@@ -106,7 +106,8 @@ class Recipe:
             epochs = self.epochs or _epochs_for(clips, _MOST_FLAT_STEPS)
             return dataclasses.replace(self._with_defaults(_FLAT_SIZE), epochs=epochs)
         is_small = clips <= _MOST_COMPACT_CLIPS and classes <= _MOST_COMPACT_CLASSES
-        return self._with_defaults(_COMPACT_SIZE) if self.size == "default" and is_small else self
+        is_compact = is_small and (self.model, self.size) == ("pbgcn", "default")
+        return self._with_defaults(_COMPACT_SIZE) if is_compact else self
 
     def _with_defaults(self, size: Dimensions) -> "Recipe":
         return dataclasses.replace(self, widths=self.widths or size.widths, frames=self.frames or size.frames)

@@ -189,11 +189,12 @@ def test_only_classes_that_do_not_depend_on_sides_are_mirrored(seed):
 def test_a_smaller_set_trains_for_fewer_steps_and_a_large_one_keeps_the_full_network():
     layout, steps = load_layout("kinect20"), []
     for clips in (32, 256, 1024, 4096, 40_000):
-        recipe = Recipe().for_set(clips, 10, is_flat=False)
+        recipe = Recipe("pbgcn").for_set(clips, 10, is_flat=False)
         steps.append(recipe.schedule(layout, clips, 1).epochs * clips // 32)
         assert (recipe.dimensions == Recipe().dimensions) == (clips > 2000)
     assert steps == [300, 2400, 4992, 5120, 50_000]
-    assert Recipe().for_set(1024, 130, is_flat=False) == Recipe()
+    assert Recipe("pbgcn").for_set(1024, 130, is_flat=False) == Recipe("pbgcn")
+    assert Recipe().for_set(1024, 10, is_flat=False) == Recipe()
     assert Recipe(size="paper").for_set(32, 2, is_flat=False) == Recipe(size="paper")
 
 
