@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas
 
 from kg.label_files import read_labels
-from timing import DEMO_CLIP, ZSAR, machine, timed
+from timing import DEMO_CLIP, ZSAR, machine, scratch_home, timed
 from zsar import read_dataset
 from zsar_base.figures import figure_file
 from zsar_base.words import plain_words
@@ -73,16 +73,16 @@ def main():
         sys.exit("No clips to time. Give a data set: make bench DATA=folder")
 
     rows = []
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, scratch_home() as warm:
         (warm_up := Path(scratch, "labels.txt")).write_text("sleeping\nreading")
-        run_zsar([DEMO_CLIP], warm_up, Path(scratch, "home"))
+        run_zsar([DEMO_CLIP], warm_up, warm, "--effort", "full")  # so that every network is compiled
         for script in PEERS.values():
-            run_peer(script, [DEMO_CLIP], warm_up, Path(scratch, "home"))
+            run_peer(script, [DEMO_CLIP], warm_up, warm)
         for folder in datasets:
             videos, truth, labels = labelled_clips(folder, scratch)
-            runs = {name: run_peer(script, videos, labels, Path(scratch, "home")) for name, script in PEERS.items()}
+            runs = {name: run_peer(script, videos, labels, warm) for name, script in PEERS.items()}
             for effort in (None, *arguments.efforts):
-                home = shutil.copytree(Path(scratch, "home"), Path(scratch, "copy"))
+                home = shutil.copytree(warm, Path(scratch, "copy"), symlinks=True)
                 runs[f"zsar {effort or 'default'}"] = run_zsar(
                     videos, labels, home, *(["--effort", effort] if effort else [])
                 )
